@@ -1,0 +1,1 @@
+"""The reconcile core. `undrift.engine.reconcile` is the place to start reading."""

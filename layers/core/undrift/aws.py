@@ -1,0 +1,178 @@
+"""The boundary to botocore: lazy clients, JSON in and out, and one exception type for a call that failed."""
+
+import base64
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+import botocore.session
+from botocore import xform_name
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
+from botocore.loaders import Loader
+from botocore.model import ServiceModel
+
+from undrift.values import Doc, Json, timestamp
+
+_CONFIG = Config(
+    connect_timeout=3,
+    read_timeout=25,
+    retries={"mode": "standard", "total_max_attempts": 3},
+    user_agent_extra="undrift",
+)
+_LOADER = Loader()
+INVALID_REQUEST = "InvalidRequest.Local"
+
+
+@cache
+def shared_session() -> Any:
+    """One session for the process. It shares its loader with the schemas, so each service model is loaded once."""
+    session = botocore.session.get_session()
+    session.register_component("data_loader", _LOADER)
+    # The AWS CLI and the CDK read AWS_REGION first. botocore alone does not, and would pick another region.
+    if region := os.environ.get("AWS_REGION"):
+        session.set_config_variable("region", region)
+    return session
+
+
+@cache
+def service_model(service: str) -> Any:
+    # Straight from the loader, so that checking a manifest does not depend on the user's AWS settings being sound.
+    return ServiceModel(_LOADER.load_service_model(service, "service-2"), service)
+
+
+@dataclass(frozen=True)
+class Place:
+    partition: str
+    account: str
+    region: str
+
+
+@dataclass(frozen=True)
+class Call:
+    """One write, as it is planned, recorded and sent."""
+
+    operation: str
+    params: Mapping[str, Json]
+    # The resource is busy afterwards, and the call may yet fail there.
+    slow: bool = False
+    # Takes something away, so it goes after the calls that add.
+    removes: bool = False
+
+
+class CallFailed(Exception):
+    def __init__(self, operation: str, code: str, message: str, *, uncertain: bool = False) -> None:
+        super().__init__(f"{operation} failed with {code}: {message}")
+        self.operation = operation
+        self.code = code
+        self.message = message
+        # No answer, or a server fault: the call may have taken effect.
+        self.uncertain = uncertain
+
+    @property
+    def overloaded(self) -> bool:
+        """Whether the service itself is struggling, so that further calls should wait."""
+        return self.uncertain or any(word in self.code for word in ("Throttl", "TooManyRequests", "RequestLimit"))
+
+
+class Clients:
+    def __init__(self, session: Any) -> None:
+        self._session = session
+        self._clients: dict[tuple[str, str | None, bool], Any] = {}
+
+    def get(self, service: str, region: str | None = None, *, managed: bool = False) -> Any:
+        """A `managed` client never repeats a write: without a token, a repeat could create a second resource."""
+        key = (service, region, managed)
+        if key not in self._clients:
+            client = self._session.create_client(service, region_name=region, config=_CONFIG)
+            if managed:
+                event = f"needs-retry.{client.meta.service_model.service_id.hyphenize()}"
+                client.meta.events.register_first(event, _retry_reads_only)
+            self._clients[key] = client
+        return self._clients[key]
+
+
+def _retry_reads_only(operation: Any, **_: Any) -> bool | None:
+    return None if operation.name.startswith(("Describe", "Get", "Head", "List")) else False
+
+
+class Api:
+    """One kind's access to its service. It refuses undeclared operations, which the IAM policy would not cover."""
+
+    def __init__(self, client: Any, reads: frozenset[str], writes: frozenset[str]) -> None:
+        self._client = client
+        self._reads = reads
+        self._writes = writes
+
+    def read(self, operation: str, **params: Json) -> Doc:
+        return self._call(operation, params, self._reads)
+
+    def find(self, operation: str, absent: tuple[str, ...], **params: Json) -> Doc | None:
+        """Read something that may not exist. `absent` lists the error codes that say so."""
+        try:
+            return self.read(operation, **params)
+        except CallFailed as failure:
+            if failure.code in absent:
+                return None
+            raise
+
+    def read_all(self, operation: str, member: str, **params: Json) -> list[Json]:
+        """Every page of a listing. A failure on any page fails the whole read."""
+        with _translated(operation, self._reads):
+            pages = self._client.get_paginator(xform_name(operation)).paginate(**params)
+            return [_to_json(item) for page in pages for item in page.get(member, [])]
+
+    def send(self, call: Call) -> Doc:
+        return self._call(call.operation, call.params, self._writes)
+
+    def _call(self, operation: str, params: Mapping[str, Json], declared: frozenset[str]) -> Doc:
+        with _translated(operation, declared):
+            shape = self._client.meta.service_model.operation_model(operation).input_shape
+            reply = getattr(self._client, xform_name(operation))(**_to_wire(shape, dict(params)))
+        return {key: _to_json(value) for key, value in reply.items() if key != "ResponseMetadata"}
+
+
+@contextmanager
+def _translated(operation: str, declared: frozenset[str]) -> Iterator[None]:
+    if operation not in declared:
+        raise LookupError(f"the kind does not declare the operation {operation}")
+    try:
+        yield
+    except ClientError as error:
+        detail = error.response.get("Error", {})
+        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
+        code, message = detail.get("Code") or str(status), detail.get("Message") or ""
+        raise CallFailed(operation, code, message, uncertain=status >= 500) from error
+    except ParamValidationError as error:
+        raise CallFailed(operation, INVALID_REQUEST, str(error)) from error
+    except BotoCoreError as error:
+        raise CallFailed(operation, type(error).__name__, str(error), uncertain=True) from error
+
+
+def _to_wire(shape: Any, value: Json) -> Any:
+    if shape.type_name == "blob":
+        return base64.b64decode(value)
+    if shape.type_name == "structure" and isinstance(value, dict):
+        return {
+            key: _to_wire(shape.members[key], item) if key in shape.members else item for key, item in value.items()
+        }
+    if shape.type_name == "list" and isinstance(value, list):
+        return [_to_wire(shape.member, item) for item in value]
+    return value
+
+
+def _to_json(value: Any) -> Json:
+    match value:
+        case dict():
+            return {key: _to_json(item) for key, item in value.items()}
+        case list():
+            return [_to_json(item) for item in value]
+        case datetime():
+            return timestamp(value.timestamp())
+        case bytes():
+            return base64.b64encode(value).decode()
+    return value

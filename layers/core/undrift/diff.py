@@ -1,0 +1,160 @@
+"""The three-way comparison of what is declared, what was ours, and what AWS has.
+
+A path is dotted API names. It stops at a list, a map or a scalar, each of which is owned whole; only tags go one step
+further, to the key. The members of a list's items are recorded under `*`, so that removing one of them is noticed.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from undrift.schema.scalars import coerce
+from undrift.schema.types import KEEP, Document, Field, ListOf, MapOf, Scalar, Struct, Tags, Type
+from undrift.values import Doc, Json, canonical, digest, is_empty, parse_json, pick
+
+
+@dataclass(frozen=True)
+class Difference:
+    path: str
+    want: Json
+    have: Json
+
+    @property
+    def field(self) -> str:
+        return top_level(self.path)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    # What the fields should become: declared values over observed ones, and defaults where ours were removed.
+    target: Doc
+    differences: tuple[Difference, ...]
+
+
+def top_level(path: str) -> str:
+    return path.partition(".")[0]
+
+
+def compare(schema: Struct, fields: Iterable[str], spec: Doc, observed: Doc, owned: Collection[str]) -> Comparison:
+    walk = _Walk(spec, owned)
+    target = walk.struct(Struct(pick(schema.fields, fields)), spec, observed, "")
+    return Comparison(target, tuple(walk.differences))
+
+
+def declared_paths(schema: Struct, spec: Doc) -> dict[str, str]:
+    """Each path that a spec declares, with a digest of its value."""
+    return dict(_paths(schema, spec, ""))
+
+
+def empty_value(type_: Type) -> Json:
+    match type_:
+        case ListOf():
+            return []
+        case MapOf() | Tags() | Struct():
+            return {}
+        case Document() | Scalar(form="string"):
+            return ""
+    return None
+
+
+def project(type_: Type, value: Json) -> Json:
+    """Part of a reply, cut down to the schema and spelt as a spec would be, so that it can be sent back."""
+    match type_, value:
+        case Struct(fields), dict():
+            return {key: project(fields[key].type, value[key]) for key in fields if value.get(key) is not None}
+        case ListOf(item), list():
+            return [project(item, each) for each in value]
+        case MapOf(item), dict():
+            return {key: project(item, each) for key, each in value.items()}
+        case Document(), dict():
+            return canonical(value)
+        case Scalar() as scalar, str() | int() | float() if value != "":
+            return coerce(scalar, value)
+    return value
+
+
+def same(type_: Type, want: Json, have: Json) -> bool:
+    """Whether two whole values mean the same."""
+    if is_empty(want) or is_empty(have):
+        return is_empty(want) and is_empty(have)
+    match type_:
+        case Document():
+            wanted, found = parse_json(want), parse_json(have)
+            found = {key: item for key, item in found.items() if key in wanted or key not in type_.implied}
+            return canonical(type_.meaning(wanted)) == canonical(type_.meaning(found))
+        case MapOf():
+            return want.keys() == have.keys() and all(same(type_.value, want[key], have[key]) for key in want)
+        case ListOf(ordered=False):
+            return set(map(canonical, want)) == set(map(canonical, have))
+    return bool(want == have)
+
+
+def _paths(type_: Type, value: Json, path: str) -> Iterator[tuple[str, str]]:
+    match type_:
+        case Struct():
+            for key, member in value.items():
+                yield from _paths(type_.fields[key].type, member, f"{path}.{key}" if path else key)
+        case Tags():
+            yield from ((f"{path}.{key}", digest(member)) for key, member in value.items())
+        case _:
+            yield path, digest(value)
+            if isinstance(type_, ListOf) and isinstance(type_.item, Struct):
+                for item in value:
+                    yield from _paths(type_.item, item, f"{path}.*")
+
+
+@dataclass
+class _Walk:
+    spec: Doc
+    owned: Collection[str]
+    differences: list[Difference] = field(default_factory=list)
+
+    def struct(self, struct: Struct, want: Doc, have: Doc, prefix: str) -> Doc:
+        merged = {
+            key: self._member(each, want.get(key), have.get(key), prefix + key) for key, each in struct.fields.items()
+        }
+        return {key: value for key, value in merged.items() if value is not None}
+
+    def _member(self, field: Field, want: Json, have: Json, path: str) -> Json:
+        type_ = field.type
+        if isinstance(type_, Struct):
+            return self.struct(type_, want or {}, have or {}, f"{path}.") or None
+        if isinstance(type_, Tags):
+            return self._tags(want or {}, have or {}, path)
+        if want is None:
+            if path not in self.owned or field.default is KEEP or is_empty(have):
+                return have
+            want = field.default(self.spec) if callable(field.default) else field.default
+            want = empty_value(type_) if want is None else want
+        if isinstance(type_, ListOf) and isinstance(type_.item, Struct):
+            return self._items(type_, type_.item, want, have or [], path)
+        if not same(type_, want, have):
+            self.differences.append(Difference(path, want, have))
+        return want
+
+    def _tags(self, want: Doc, have: Doc, path: str) -> Doc:
+        target = {key: value for key, value in have.items() if f"{path}.{key}" not in self.owned} | want
+        for key in sorted(target.keys() | have.keys()):
+            if target.get(key) != have.get(key):
+                self.differences.append(Difference(f"{path}.{key}", target.get(key), have.get(key)))
+        return target
+
+    def _items(self, type_: ListOf, item: Struct, want: list[Doc], have: list[Doc], path: str) -> list[Doc]:
+        """Pair each wanted item with an observed one, which may have more members: AWS adds its defaults."""
+        # A member that one item declares counts for all, or the first item could take the second one's match.
+        owned = {*self.owned, *(each for each, _ in _paths(type_, want, path))}
+
+        def matches(wanted: Doc, found: Doc) -> bool:
+            walk = _Walk(self.spec, owned)
+            walk.struct(item, wanted, found, f"{path}.*.")
+            return not walk.differences
+
+        unpaired = dict(enumerate(have))
+        target, complete = [], len(want) == len(have)
+        for position, wanted in enumerate(want):
+            candidates = [i for i in unpaired if i == position or not type_.ordered]
+            index = next((i for i in candidates if matches(wanted, unpaired[i])), None)
+            complete = complete and index is not None
+            target.append(wanted if index is None else unpaired.pop(index))
+        if not complete:
+            self.differences.append(Difference(path, target, have))
+        return target

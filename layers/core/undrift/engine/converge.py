@@ -1,0 +1,120 @@
+"""Bringing a resource to its manifest: resolve, then observe, decide and act until a read shows nothing to do."""
+
+from dataclasses import replace
+
+from undrift.attempts import Stage
+from undrift.aws import Api, CallFailed
+from undrift.diff import declared_paths
+from undrift.engine.creation import create
+from undrift.engine.errors import after_failure
+from undrift.engine.presence import locate, read_facets
+from undrift.engine.references import drop_links, resolve
+from undrift.engine.run import Halt, Run
+from undrift.kind import Kind, Observed, Resting
+from undrift.manifest import Manifest
+from undrift.outcome import Outcome, Setback, Settled, Waiting, combine
+from undrift.plan import Plan, Step, Wanted, decide, next_round, paths_of
+from undrift.tables.record import Identity, Offer
+from undrift.values import Doc
+
+_MAX_ROUNDS = 5
+
+
+def converge(run: Run, manifest: Manifest) -> Outcome:
+    resolution = resolve(run, manifest)
+    setbacks = list(resolution.setbacks)
+    try:
+        outcome = _rounds(run, manifest, resolution.wanted, setbacks)
+    except Halt as halt:
+        raise Halt(*halt.setbacks, *setbacks) from None
+    if isinstance(outcome, Settled):
+        # Only now is it certain that the resource no longer uses what its manifest no longer names.
+        drop_links(run, keep=resolution.targets)
+    return outcome
+
+
+def _rounds(run: Run, manifest: Manifest, resolved: Wanted, setbacks: list[Setback]) -> Outcome:
+    """`setbacks` are those that last for the whole pass."""
+    kind = manifest.kind
+    failed: set[str] = set()
+    for _ in range(_MAX_ROUNDS):
+        identity, observed = locate(run, manifest, setbacks)
+        run.resource.policy = manifest.deletion_policy
+        wanted = resolved.completed(kind, run.key, run.resource.uid)
+        if observed is None:
+            create(run, kind, identity, wanted)
+            continue
+        api = run.api(kind, identity)
+        observed = read_facets(kind, api, observed, wanted.spec, run.resource.applied.owned)
+        plan = decide(kind, wanted, observed, run.resource.applied, run.now)
+        _take_in(run, kind, identity, wanted.spec, observed, plan)
+        steps = next_round(step for step in plan.steps if step.facet.name not in failed)
+        if not steps:
+            return combine([*plan.setbacks, *setbacks], _settled(manifest, observed))
+        updating = Waiting("Updating", "updating " + ", ".join(step.facet.name for step in steps))
+        so_far = [*plan.setbacks, *setbacks]
+        errors = _act(run, kind, api, wanted.spec, steps, updating, so_far)
+        failed.update(errors)
+        setbacks += errors.values()
+        if steps[0].attempt.slow and not errors:
+            return combine([updating, *so_far], Settled())
+    return combine([Waiting("Updating", "there is more to do", ceiling=5), *setbacks], Settled())
+
+
+def _take_in(run: Run, kind: Kind, identity: Identity, spec: Doc, observed: Observed, plan: Plan) -> None:
+    run.resource.applied = plan.applied
+    place = identity.place
+    metadata = {
+        "arn": observed.arn,
+        "ownerAccountID": place.account,
+        "partition": place.partition,
+        "region": place.region,
+    }
+    fields = {**observed.status, "ackResourceMetadata": metadata}
+    for facet in kind.facets:
+        if facet.report:
+            fields |= facet.report(spec, plan.applied.memos.get(facet.name, {}))
+    run.note(
+        fields=fields, drifted=plan.drifted, drift_seen=list(dict.fromkeys([*run.findings.drift_seen, *plan.drifted]))
+    )
+    run.record.offer = Offer({"arn": observed.arn, "key": identity.key or ""})
+
+
+def _act(
+    run: Run, kind: Kind, api: Api, spec: Doc, steps: list[Step], updating: Waiting, so_far: list[Setback]
+) -> dict[str, Setback]:
+    """Record the steps, then take them. Returns the setbacks of the facets whose calls failed."""
+    applied, declared = run.resource.applied, declared_paths(kind.schema, spec)
+    for step in steps:
+        applied.attempts[step.facet.name] = step.attempt
+        # Ours from here on: if the manifest drops a field after a crash, it must still be cleared.
+        for path, value in paths_of(declared, step.facet.fields).items():
+            if applied.owned.get(path) != value:
+                applied.owned[path] = ""
+    ordered = sorted(((step, call) for step in steps for call in step.calls), key=lambda pair: pair[1].removes)
+    run.record_intent([call for _, call in ordered], combine([updating, *so_far], Settled()))
+
+    errors: dict[str, Setback] = {}
+    for step, call in ordered:
+        name = step.facet.name
+        if name in errors:
+            continue
+        try:
+            reply = run.send(api, call)
+        except CallFailed as failure:
+            applied.attempts[name], errors[name] = after_failure(kind, step.attempt, failure, run.now)
+            if failure.overloaded:
+                # Going on would remove what the failed call was to replace, and add to the service's load.
+                raise Halt(*errors.values(), *so_far) from None
+            continue
+        if call is step.calls[-1]:
+            applied.attempts[name] = replace(step.attempt, stage=Stage.ACCEPTED, again=False)
+        if step.facet.remember:
+            applied.memos[name] = step.facet.remember(spec, reply)
+    return errors
+
+
+def _settled(manifest: Manifest, observed: Observed) -> Settled:
+    if isinstance(phase := observed.phase, Resting):
+        return Settled(phase.state, phase.message, usable=False, recheck=phase.recheck)
+    return Settled(message="; ".join(f"let through: {warning}" for warning in manifest.warnings))

@@ -1,0 +1,90 @@
+"""Creating a resource so that a crash at any point leaves exactly one, which the next pass finds."""
+
+from dataclasses import replace
+
+from undrift.attempts import CREATE, Applied, Attempt, Stage
+from undrift.aws import Call, CallFailed
+from undrift.diff import declared_paths
+from undrift.engine.errors import after_failure
+from undrift.engine.presence import claim_writes, claimed_by, take_claim
+from undrift.engine.run import Halt, Run
+from undrift.kind import Assigned, Kind
+from undrift.outcome import Terminal, Waiting
+from undrift.plan import Wanted
+from undrift.tables.record import Creation, Identity
+from undrift.tables.state import ClaimTaken
+from undrift.values import Doc, digest, pick
+
+_DELETED = "the resource was deleted"
+
+
+def create(run: Run, kind: Kind, identity: Identity, wanted: Wanted) -> None:
+    """Returns once AWS has accepted the call. Raises Halt otherwise."""
+    resource = run.resource
+    if resource.existed:
+        run.note(drifted=[_DELETED], drift_seen=[_DELETED])
+        if not kind.recreate:
+            raise Halt(Terminal("Missing", "deleted from outside; `undrift sync --recreate` makes a new, empty one"))
+    if wanted.unresolved.intersection(kind.create_fields):
+        # The references' own setbacks say why.
+        raise Halt
+    spec = pick(wanted.spec, kind.create_fields)
+    last = resource.applied.attempts.get(CREATE)
+    in_doubt = resource.creation is not None and not resource.creation.accepted
+    if last and in_doubt and isinstance(kind.identity, Assigned) and kind.identity.token:
+        # The token is good only with the same parameters. An edit made since then follows as an update.
+        (call,) = run.runtime.state.intent(run.key)
+        attempt = last
+    else:
+        attempt = _next_attempt(last, digest(spec), run.now)
+        call = Call(kind.creates, kind.create(spec) | _token(run, kind))
+        _record(run, kind, identity, spec, call, attempt)
+    _send(run, kind, identity, spec, call, attempt, in_doubt=in_doubt)
+
+
+def _next_attempt(last: Attempt | None, digested: str, now: float) -> Attempt:
+    if last is None or last.input != digested:
+        return Attempt(digested, Stage.RECORDED, since=now, at=now)
+    if last.latched:
+        raise Halt(last.failure)
+    return Attempt(digested, Stage.RECORDED, since=last.since, at=now)
+
+
+def _token(run: Run, kind: Kind) -> Doc:
+    name = kind.identity.token if isinstance(kind.identity, Assigned) else None
+    return {name: run.runtime.new_id()} if name else {}
+
+
+def _record(run: Run, kind: Kind, identity: Identity, spec: Doc, call: Call, attempt: Attempt) -> None:
+    """The claim goes in with the intent, so of two rows that name one resource only the first sends anything."""
+    old = run.resource
+    # An earlier create that is still in doubt may yet turn up, with the fields that it was given.
+    owned = dict.fromkeys([*(old.applied.owned if old.creation else ()), *declared_paths(kind.schema, spec)], "")
+    run.record.resource = replace(old, handle={}, creation=Creation(run.now), applied=Applied(owned, {CREATE: attempt}))
+    if isinstance(kind.identity, Assigned):
+        identity = replace(identity, key=None)
+    try:
+        run.record_intent([call], Waiting("Creating", "creating it"), *claim_writes(run, kind, identity))
+    except ClaimTaken as taken:
+        run.record.resource = old
+        raise Halt(claimed_by(taken.owner, identity)) from None
+
+
+def _send(run: Run, kind: Kind, identity: Identity, spec: Doc, call: Call, attempt: Attempt, *, in_doubt: bool) -> None:
+    resource = run.resource
+    try:
+        reply = run.send(run.api(kind, identity), call)
+    except CallFailed as failure:
+        attempt, setback = after_failure(kind, attempt, failure, run.now)
+        resource.applied.attempts[CREATE] = attempt
+        if attempt.latched or not (failure.uncertain or in_doubt):
+            resource.creation = None
+        raise Halt(setback) from None
+    resource.creation = Creation(run.now, accepted=True)
+    resource.applied.attempts[CREATE] = replace(attempt, stage=Stage.ACCEPTED)
+    if attempt.input == digest(spec):
+        for facet in kind.facets:
+            if facet.at_create and facet.remember:
+                resource.applied.memos[facet.name] = facet.remember(spec, reply)
+    if isinstance(kind.identity, Assigned):
+        take_claim(run, kind, replace(identity, key=kind.identity.key(reply)))

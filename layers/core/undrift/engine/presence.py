@@ -1,0 +1,166 @@
+"""Finding the physical resource behind a row, and deciding whether it is ours."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from undrift.attempts import CREATE, Applied
+from undrift.aws import Api
+from undrift.diff import project, top_level
+from undrift.engine.run import Halt, Run
+from undrift.kind import TAGS, Assigned, Kind, Named, Observed
+from undrift.manifest import REGION, Manifest
+from undrift.outcome import Setback, Terminal, Waiting
+from undrift.schema.types import OWNER_TAG
+from undrift.tables.dynamo import Write
+from undrift.tables.record import Identity, Incarnation, Offer
+from undrift.tables.state import ClaimTaken
+from undrift.values import Doc
+
+# How long after a create a resource's absence, or the absence of its tags, proves nothing.
+DISTRUST_SECONDS = 60
+_PROPAGATING = Waiting("Propagating", "AWS does not show the new resource yet", ceiling=10)
+
+
+class Foreign(Exception):
+    """A resource with this identity exists, and is not ours."""
+
+
+def locate(run: Run, manifest: Manifest, setbacks: list[Setback]) -> tuple[Identity, Observed | None]:
+    """The resource to work on, which is ours; or, with None, the identity under which to create it."""
+    kind, wanted = manifest.kind, _wanted_identity(run, manifest)
+    known = run.resource.identity
+    if known and not _same(kind, known, wanted):
+        if run.resource.released:
+            run.record.resource = Incarnation(run.runtime.new_id())
+        elif observed := _look_if_ours(run, kind, known):
+            # A new name is among the create-only fields, which the plan reports.
+            if known.place != wanted.place:
+                message = f"{REGION} cannot change after creation; the resource is in {known.place.region}"
+                setbacks.append(Terminal("CreateOnlyFieldChanged", message))
+            return run.resource.identity or known, observed
+        else:
+            _forget_identity(run)
+    run.resource.released = False
+    identity = run.resource.identity or wanted
+    try:
+        observed = look(run, kind, identity)
+    except Foreign:
+        _absent(run)
+        raise Halt(_conflict(run, kind, identity)) from None
+    if observed is None:
+        _absent(run)
+    return run.resource.identity or identity, observed
+
+
+def look(run: Run, kind: Kind, identity: Identity, *, to_delete: bool = False) -> Observed | None:
+    """Read the resource, closing an open create. Raises Foreign, or Halt while a read cannot be trusted."""
+    resource, api = run.resource, run.api(kind, identity)
+    creation = resource.creation
+    fresh = creation is not None and run.now < creation.at + DISTRUST_SECONDS
+    key = identity.key
+    if key is None and creation and isinstance(kind.identity, Assigned):
+        key = kind.identity.find(api, resource.uid)
+    observed = kind.read(api, key, resource.handle) if key else None
+    if observed is None:
+        # If the call's fate is unknown, making it again is the quickest way to find out, where that is safe.
+        repeatable = isinstance(kind.identity, Named) or kind.identity.token is not None
+        if creation and fresh and (creation.accepted or to_delete or not repeatable):
+            raise Halt(_PROPAGATING)
+        return None
+    if not _is_ours(resource, observed):
+        if fresh and OWNER_TAG not in observed.spec.get(TAGS, {}):
+            raise Halt(_PROPAGATING)
+        raise Foreign
+    if resource.claim is None:
+        take_claim(run, kind, replace(identity, key=key))
+    resource.handle, resource.birth, resource.existed = observed.handle, observed.birth, True
+    resource.applied.attempts.pop(CREATE, None)
+    # Once seen, a named resource is safe to create again on a stale not-found. An assigned one would be doubled.
+    if creation:
+        resource.creation = replace(creation, accepted=True) if fresh and isinstance(kind.identity, Assigned) else None
+    return observed
+
+
+def read_facets(kind: Kind, api: Api, observed: Observed, spec: Doc, owned: Iterable[str]) -> Observed:
+    """Complete an observation with the facets that need reads of their own, where they concern us."""
+    concerned = {*spec, *map(top_level, owned)}
+    found = dict(observed.spec)
+    for facet in kind.facets:
+        if facet.read and concerned.intersection(facet.fields):
+            found |= facet.read(api, observed)
+    return replace(observed, spec=project(kind.schema, found))
+
+
+def claim_writes(run: Run, kind: Kind, identity: Identity) -> list[Write]:
+    """Make the identity ours in the record, and give the writes that must be committed with it."""
+    resource, state, place = run.resource, run.runtime.state, identity.place
+    claim = kind.claim(place.account, place.region, identity.key) if identity.key else None
+    writes = [state.remove_claim(resource.claim)] if resource.claim and resource.claim != claim else []
+    resource.identity, resource.claim = identity, claim
+    return [*writes, state.put_claim(claim, run.key)] if claim else writes
+
+
+def take_claim(run: Run, kind: Kind, identity: Identity) -> None:
+    before = run.resource.identity, run.resource.claim
+    try:
+        run.lease.commit(*claim_writes(run, kind, identity))
+    except ClaimTaken as taken:
+        run.resource.identity, run.resource.claim = before
+        raise Halt(claimed_by(taken.owner, identity)) from None
+
+
+def claimed_by(owner: str, identity: Identity) -> Terminal:
+    return Terminal("AlreadyManaged", f"{identity.key} is already managed as {owner}")
+
+
+def _wanted_identity(run: Run, manifest: Manifest) -> Identity:
+    kind, home = manifest.kind, run.runtime.home
+    place = home if kind.service.is_global else replace(home, region=manifest.region or home.region)
+    return Identity(place, manifest.spec[kind.identity.field] if isinstance(kind.identity, Named) else None)
+
+
+def _same(kind: Kind, known: Identity, wanted: Identity) -> bool:
+    return known.place == wanted.place and (
+        wanted.key is None or kind.claim("", "", wanted.key) == kind.claim("", "", known.key or "")
+    )
+
+
+def _is_ours(resource: Incarnation, observed: Observed) -> bool:
+    owner = observed.spec.get(TAGS, {}).get(OWNER_TAG)
+    if owner is not None:
+        return bool(owner == resource.uid)
+    # Someone may have removed the tag, or put a namesake in its place. Only the birth mark can tell which.
+    return resource.claim is not None and resource.birth is not None and observed.birth == resource.birth
+
+
+def _look_if_ours(run: Run, kind: Kind, identity: Identity) -> Observed | None:
+    try:
+        return look(run, kind, identity, to_delete=True)
+    except Foreign:
+        return None
+
+
+def _forget_identity(run: Run) -> None:
+    """Nothing of ours has the old identity, so the manifest is free to name another."""
+    old = run.resource
+    run.record.resource = Incarnation(old.uid, policy=old.policy, applied=Applied())
+    run.lease.commit(*([run.runtime.state.remove_claim(old.claim)] if old.claim else []))
+
+
+def _absent(run: Run) -> None:
+    run.note(fields={})
+    run.record.offer = Offer()
+
+
+def _conflict(run: Run, kind: Kind, identity: Identity) -> Terminal:
+    owner = run.runtime.state.owner(kind.claim(identity.place.account, identity.place.region, identity.key or ""))
+    if owner and owner != run.key:
+        return claimed_by(owner, identity)
+    if run.resource.existed:
+        message = (
+            f"{identity.key} has lost its ownership tag, or was replaced by a resource that undrift did not create; "
+            f"if it is the same one, tag it {OWNER_TAG}={run.resource.uid}"
+        )
+        return Terminal("OwnershipLost", message)
+    message = f"{identity.key} already exists and undrift did not create it, so it is left alone; use another name"
+    return Terminal("AlreadyExists", message)

@@ -1,0 +1,103 @@
+"""One pass over one resource. Every trigger leads here, and what a pass does never depends on its trigger."""
+
+import logging
+from dataclasses import dataclass, replace
+
+from undrift.aws import CallFailed
+from undrift.engine.converge import converge
+from undrift.engine.errors import explain
+from undrift.engine.loops import Turn
+from undrift.engine.removal import delete, release
+from undrift.engine.run import Halt, Run
+from undrift.engine.runtime import Runtime
+from undrift.engine.schedule import finish
+from undrift.outcome import Outcome, Retrying, Settled, Terminal, combine
+from undrift.problems import Invalid
+from undrift.tables.lease import Held, Lease, LeaseLost, Superseded, mark_dirty
+from undrift.tables.snapshot import read_snapshots
+
+# How far a lease outlasts its invocation: a request that was in flight when Lambda killed it may still land.
+_LEASE_MARGIN = 30
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Result:
+    # None when the resource was left to another pass.
+    outcome: Outcome | None = None
+    written: tuple[str, ...] = ()
+    drifted: tuple[str, ...] = ()
+    # For a wait loop: its next turn, or None to end it.
+    next_turn: Turn | None = None
+
+
+def on_hint(runtime: Runtime, key: str, deadline: float, *, by_event: bool = False) -> Result:
+    while True:
+        try:
+            return _pass(runtime, key, deadline, turn=None, by_event=by_event)
+        except Held:
+            if mark_dirty(runtime.state, key, runtime.clock(), by_event=by_event):
+                return Result()
+
+
+def on_wake(runtime: Runtime, turn: Turn, deadline: float) -> Result:
+    try:
+        return _pass(runtime, turn.id, deadline, turn=turn, by_event=False)
+    except Held:
+        return Result(next_turn=replace(turn, seconds=min(turn.seconds + 1, 2), turn=turn.turn + 1))
+    except Superseded:
+        return Result()
+
+
+def _pass(runtime: Runtime, key: str, deadline: float, *, turn: Turn | None, by_event: bool) -> Result:
+    loop = turn.loop if turn and not turn.poke else None
+    lease = Lease.take(runtime.state, key, runtime.new_id, runtime.clock(), deadline + _LEASE_MARGIN, loop)
+    # Read only now: an edit after this read meets the lease, and marks it dirty.
+    (snapshot,) = read_snapshots(runtime.desired, runtime.state, [key])
+    run = Run(runtime, lease, snapshot.row, snapshot.stored, deadline)
+    try:
+        outcome = _work(run)
+        next_turn = finish(run, outcome, turn, by_event=by_event)
+    except LeaseLost:
+        _log.warning("the lease on %s passed to another holder", key)
+        return Result()
+    return Result(outcome, tuple(run.written), tuple(run.findings.drift_seen), next_turn)
+
+
+def _work(run: Run) -> Outcome:
+    _take_in_row(run)
+    try:
+        if run.resource.deleting or (run.row and run.row.delete):
+            return delete(run)
+        if run.row is None:
+            return release(run)
+        return converge(run, run.row.manifest(run.runtime.kinds))
+    except Invalid as invalid:
+        return Terminal("InvalidManifest", str(invalid))
+    except Halt as halt:
+        return combine(halt.setbacks, Settled())
+    except CallFailed as failure:
+        return Retrying(failure.code, explain(failure))
+    except LeaseLost:
+        raise
+    except Exception as error:
+        # A fault of ours with one resource must show in its status, and hold up no other. What the pass had not
+        # committed is dropped, as if it had crashed.
+        _log.exception("the pass over %s failed", run.key)
+        run.lease.revert()
+        _take_in_row(run)
+        return Retrying("InternalError", f"{type(error).__name__} in undrift; see the reconciler's log")
+
+
+def _take_in_row(run: Run) -> None:
+    row, record = run.row, run.record
+    if row is None:
+        return
+    if row.version != record.version:
+        record.version, record.idle_turns = row.version, 0
+    if row.sync and row.sync != record.sync:
+        record.sync, record.idle_turns = row.sync, 0
+        applied = run.resource.applied
+        applied.attempts = {name: attempt.unlatched(run.now) for name, attempt in applied.attempts.items()}
+        if row.recreate:
+            run.resource.existed = False

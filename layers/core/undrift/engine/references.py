@@ -1,0 +1,149 @@
+"""References between resources: resolving them, and the edges that wake dependants and order deletes."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from undrift.engine.run import Run
+from undrift.manifest import Manifest
+from undrift.outcome import Setback, Terminal, Waiting
+from undrift.plan import Wanted
+from undrift.schema.reading import Link
+from undrift.status import Condition
+from undrift.tables.record import Record
+from undrift.tables.state import Dependant, TargetChanged
+from undrift.values import Json, digest
+
+_STUCK = "ReferenceTerminal"
+# The target wakes us when it changes, so looking again is only a safety net.
+_CEILING = 300
+
+
+@dataclass(frozen=True)
+class Resolution:
+    wanted: Wanted
+    targets: frozenset[str]
+    setbacks: tuple[Setback, ...]
+
+
+def resolve(run: Run, manifest: Manifest) -> Resolution:
+    record, state = run.record, run.runtime.state
+    named = {name: {str(link.target) for link in _links(value)} for name, value in manifest.spec.items()}
+    targets = frozenset[str]().union(*named.values())
+    # The edge goes in before the target is read. A target that changes after that read will find it.
+    for target in sorted(targets - record.links.keys()):
+        record.links[target] = ""
+        run.lease.commit(state.put_edge(target, Dependant(run.key, holds=False)))
+    others = state.records(targets)
+    # A field that is set after creation needs its target only to exist, so two resources may name each other.
+    needed_ready = {target for name in manifest.kind.create_fields for target in named.get(name, ())}
+    obstacles = {
+        target: obstacle
+        for target in sorted(targets)
+        if (obstacle := _acquire(run, target, others.get(target), needs_ready=target in needed_ready))
+    }
+    record.blocked_on = list(obstacles)
+    setbacks: tuple[Setback, ...] = tuple(obstacles.values())
+    if cycle := _cycle(run, others):
+        setbacks = (Terminal("ReferenceCycle", f"these refer to each other: {' -> '.join(cycle)}"),)
+    run.note(references=_condition(targets, setbacks))
+    unresolved = frozenset(name for name, each in named.items() if not each.isdisjoint(obstacles))
+    spec = {name: _filled(value, others) for name, value in manifest.spec.items() if name not in unresolved}
+    return Resolution(Wanted(spec, unresolved), targets, setbacks)
+
+
+def drop_links(run: Run, keep: Collection[str] = ()) -> None:
+    for target in sorted(run.record.links.keys() - set(keep)):
+        held = run.record.links.pop(target)
+        run.lease.commit(run.runtime.state.remove_edge(target, run.key))
+        if held:
+            # It may be waiting for us, to be deleted. If this is lost, its own wait loop finds out.
+            run.runtime.poke(target)
+
+
+def holders(run: Run) -> list[str]:
+    return [each.key for each in run.runtime.state.dependants(run.key) if each.holds and each.key != run.key]
+
+
+def news(run: Run) -> str:
+    """A digest of all that dependants care about, or "" for a resource that has nothing to tell."""
+    record, offer = run.record, run.record.offer
+    if not (offer.values or offer.stuck):
+        return ""
+    return digest([run.resource.uid, run.resource.birth, record.version, offer.values, offer.ready, offer.stuck])
+
+
+def wake_dependants(run: Run) -> bool:
+    """Call this once the record is committed. False means that some are still to be woken."""
+    record, current = run.record, news(run)
+    about, _, after = record.announced_up_to.partition(" ")
+    for dependant in run.runtime.state.dependants(run.key):
+        if about == current and dependant.key <= after:
+            continue
+        if run.out_of_time or not run.runtime.poke(dependant.key):
+            return False
+        record.announced_up_to = f"{current} {dependant.key}"
+    record.announced, record.announced_up_to = current, ""
+    return True
+
+
+def _acquire(run: Run, target: str, other: Record | None, *, needs_ready: bool) -> Waiting | None:
+    """Take hold of a target, or say what stands in the way."""
+    if other is None or other.resource.released:
+        return Waiting("ReferenceNotFound", f"waiting for {target}, which undrift has not seen", _CEILING)
+    offer, uid, links = other.offer, other.resource.uid, run.record.links
+    # Once in use, a target only has to exist: its own troubles must not stop this resource's repairs.
+    if offer.values and links[target] == uid:
+        return None
+    if other.resource.deleting:
+        return Waiting("ReferenceDeleting", f"{target} is being deleted", _CEILING)
+    not_ready = Waiting("ReferenceNotReady", f"waiting for {target}", _CEILING)
+    if not offer.values or (needs_ready and not offer.ready):
+        return Waiting(_STUCK, f"{target} cannot become ready; see its status", _CEILING) if offer.stuck else not_ready
+    state, before = run.runtime.state, links[target]
+    links[target] = uid
+    # One transaction, so either its deletion sees this edge or this fails.
+    checks = [state.still_offered(target, uid)] if target != run.key else []
+    try:
+        run.lease.commit(state.put_edge(target, Dependant(run.key, holds=True)), *checks)
+    except TargetChanged:
+        links[target] = before
+        return not_ready
+    return None
+
+
+def _cycle(run: Run, known: Mapping[str, Record]) -> list[str]:
+    """A chain of resources, each waiting for the next, that leads back to this one."""
+    chains = {target: [run.key, target] for target in run.record.blocked_on}
+    frontier, records = list(chains), known
+    while frontier and run.key not in chains:
+        steps = [(key, onward) for key in frontier if key in records for onward in records[key].blocked_on]
+        reached = {onward: [*chains[key], onward] for key, onward in steps if onward not in chains}
+        chains |= reached
+        frontier, records = list(reached), run.runtime.state.records(reached)
+    return chains.get(run.key, [])
+
+
+def _condition(targets: Collection[str], setbacks: tuple[Setback, ...]) -> Condition:
+    if not setbacks:
+        return Condition(True, "Resolved" if targets else "NoReferences")
+    stuck = [each for each in setbacks if isinstance(each, Terminal) or each.reason == _STUCK]
+    return Condition(False if stuck else None, (stuck or setbacks)[0].reason, "; ".join(e.message for e in setbacks))
+
+
+def _links(value: Json) -> Iterator[Link]:
+    if isinstance(value, Link):
+        yield value
+    elif isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _links(member)
+
+
+def _filled(value: Json, others: Mapping[str, Record]) -> Json:
+    match value:
+        case Link(target, export):
+            return others[str(target)].offer.values[export]
+        case dict():
+            return {key: _filled(member, others) for key, member in value.items()}
+        case list():
+            return [_filled(item, others) for item in value]
+    return value

@@ -1,0 +1,127 @@
+"""The two ways in which a resource leaves: deletion on request, and release when its row vanishes."""
+
+from dataclasses import replace
+
+from undrift.attempts import DELETE, Attempt, Stage
+from undrift.aws import CallFailed
+from undrift.engine.errors import explain
+from undrift.engine.presence import Foreign, look
+from undrift.engine.references import drop_links, holders
+from undrift.engine.run import Halt, Run
+from undrift.kind import Blocked, Busy, Kind, Observed
+from undrift.manifest import DeletionPolicy, deletion_policy
+from undrift.outcome import Outcome, Retrying, Settled, Waiting
+from undrift.problems import Invalid
+from undrift.tables.desired import Row, RowChanged
+from undrift.tables.dynamo import Write
+from undrift.tables.record import Identity, Incarnation, Offer
+
+_DELETING = Waiting("Deleting", "waiting for AWS to delete it")
+_START_OVER = Waiting("Pending", "the row has changed, and will be read again", ceiling=1)
+
+
+def release(run: Run) -> Outcome:
+    """Stop managing the resource, and touch nothing in AWS. The record stays, in case the row returns."""
+    drop_links(run)
+    writes = _letting_go(run)
+    run.resource.claim, run.resource.released = None, True
+    run.lease.commit(*writes)
+    run.stored = None
+    return Settled("Released")
+
+
+def delete(run: Run) -> Outcome:
+    if run.row and not run.resource.deleting:
+        _begin(run, run.row)
+    kind, identity = run.kind, run.resource.identity
+    if kind and identity and run.resource.policy is DeletionPolicy.DELETE:
+        _destroy(run, kind, identity)
+    return _conclude(run)
+
+
+def _begin(run: Run, row: Row) -> None:
+    """Record the delete. Until then, applying the manifest again calls it off; afterwards it runs to its end."""
+    resource = run.resource
+    if resource.identity:
+        resource.policy = _policy(row, resource.policy)
+        _wait_for_dependants(run)
+    resource.deleting = True
+    try:
+        run.lease.commit(run.runtime.desired.still_deleting(row))
+    except RowChanged:
+        resource.deleting = False
+        raise Halt(_START_OVER) from None
+
+
+def _policy(row: Row, last_accepted: DeletionPolicy) -> DeletionPolicy:
+    try:
+        _, document = row.document()
+    except Invalid:
+        return last_accepted
+    return deletion_policy(document)
+
+
+def _wait_for_dependants(run: Run) -> None:
+    if run.resource.policy is DeletionPolicy.DELETE and (names := holders(run)):
+        raise Halt(Waiting("InUse", f"waiting to be deleted; still used by {', '.join(names)}", ceiling=300))
+
+
+def _destroy(run: Run, kind: Kind, identity: Identity) -> None:
+    """Returns once a read shows nothing of ours. Raises Halt until then."""
+    if (observed := _remains(run, kind, identity)) is None:
+        return
+    # Asked again, because one may have taken hold just before the delete was recorded. None can from now on.
+    _wait_for_dependants(run)
+    attempts = run.resource.applied.attempts
+    last = attempts.get(DELETE)
+    if isinstance(observed.phase, Busy):
+        raise Halt(Waiting("Deleting", f"AWS is still working on it ({observed.phase.state})"))
+    if last and last.stage is Stage.ACCEPTED and run.now < last.at + kind.service.lag:
+        raise Halt(_DELETING)
+    api = run.api(kind, identity)
+    attempts[DELETE] = attempt = Attempt("", Stage.RECORDED, run.now, run.now)
+    try:
+        calls = list(kind.delete(api, observed))
+        run.record_intent(calls, _DELETING)
+        for call in calls:
+            run.send(api, call)
+    except Blocked as blocker:
+        raise Halt(Retrying("DeleteBlocked", str(blocker))) from None
+    except CallFailed as failure:
+        # Never terminal: no edit of the manifest could mend it.
+        raise Halt(Retrying(failure.code, explain(failure))) from None
+    attempts[DELETE] = replace(attempt, stage=Stage.ACCEPTED)
+    if _remains(run, kind, identity):
+        raise Halt(_DELETING)
+
+
+def _remains(run: Run, kind: Kind, identity: Identity) -> Observed | None:
+    if DELETE in run.resource.applied.attempts:
+        # It has been seen since it was created, so not-found is now the answer that we are waiting for.
+        run.resource.creation = None
+    try:
+        return look(run, kind, run.resource.identity or identity, to_delete=True)
+    except Foreign:
+        return None
+
+
+def _conclude(run: Run) -> Outcome:
+    """The row, the status and the claim go together. A manifest applied meanwhile starts a new incarnation."""
+    drop_links(run)
+    writes = _letting_go(run)
+    run.record.resource = Incarnation(run.runtime.new_id())
+    run.note(fields={})
+    try:
+        run.lease.commit(run.runtime.desired.remove_if_deleting(run.key), *writes)
+    except RowChanged:
+        run.lease.commit(*writes)
+        run.stored = None
+        return _START_OVER
+    run.row = run.stored = None
+    return Settled("Deleted")
+
+
+def _letting_go(run: Run) -> list[Write]:
+    state, claim = run.runtime.state, run.resource.claim
+    run.record.offer, run.record.blocked_on, run.record.version = Offer(), [], ""
+    return [state.remove_status(run.key), *([state.remove_claim(claim)] if claim else [])]

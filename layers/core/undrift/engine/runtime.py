@@ -1,0 +1,67 @@
+"""What the engine works with. The clock and the source of ids are here so that tests can replace them."""
+
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Self
+
+from undrift.aws import Clients, Place
+from undrift.engine.loops import Loops, Turn, loop_name
+from undrift.kind import Kind
+from undrift.kinds import KINDS
+from undrift.tables.desired import DesiredTable
+from undrift.tables.state import StateTable
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the stack tells its handlers, through their environment."""
+
+    partition: str
+    account: str
+    region: str
+    desired_table: str
+    state_table: str
+    hint_queue: str
+    dead_letter_queue: str
+    wait_loop: str
+    # The role that changes managed resources. Events that it caused are dropped.
+    own_role: str
+    resync_seconds: str
+
+    def to_environment(self) -> dict[str, str]:
+        return {f"UNDRIFT_{name.upper()}": value for name, value in asdict(self).items()}
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str]) -> Self:
+        return cls(**{each.name: environment[f"UNDRIFT_{each.name.upper()}"] for each in fields(cls)})
+
+
+@dataclass(frozen=True)
+class Runtime:
+    settings: Settings
+    clients: Clients
+    kinds: Mapping[str, Kind] = field(default_factory=lambda: KINDS)
+    clock: Callable[[], float] = time.time
+    new_id: Callable[[], str] = lambda: uuid.uuid4().hex
+
+    @property
+    def home(self) -> Place:
+        return Place(self.settings.partition, self.settings.account, self.settings.region)
+
+    @property
+    def desired(self) -> DesiredTable:
+        return DesiredTable(self.clients.get("dynamodb"), self.settings.desired_table)
+
+    @property
+    def state(self) -> StateTable:
+        return StateTable(self.clients.get("dynamodb"), self.settings.state_table)
+
+    @property
+    def loops(self) -> Loops:
+        return Loops(self.clients.get("stepfunctions"), self.settings.wait_loop)
+
+    def poke(self, key: str) -> bool:
+        """Have another resource looked at. Not through the queue: Lambda cuts such a chain at about 16 hops."""
+        return self.loops.start(Turn(key, loop_name(key, self.new_id()), seconds=0, poke=True))

@@ -1,0 +1,119 @@
+"""The end of every pass: write the status, wake dependants, arrange the next look, and release the lease."""
+
+import math
+from dataclasses import replace
+
+from undrift.engine.loops import MAX_TURNS, Turn, loop_name
+from undrift.engine.references import news, wake_dependants
+from undrift.engine.run import Run
+from undrift.outcome import Outcome, Settled, Terminal
+from undrift.tables.dynamo import Write
+from undrift.tables.lease import Dirty, Due
+from undrift.tables.record import Loop
+from undrift.tables.state import UNSETTLED
+from undrift.values import digest
+
+# A loop that is this late for its turn counts as lost.
+OVERDUE_SECONDS = 60
+# An event can arrive before reads show the change that it reports.
+SECOND_LOOK_SECONDS = 5
+
+
+def finish(run: Run, outcome: Outcome, turn: Turn | None, *, by_event: bool) -> Turn | None:
+    """Returns the next turn of the wait loop that invoked this pass, if it is to go on."""
+    record = run.record
+    stuck = isinstance(outcome, Terminal) or (run.findings.references and run.findings.references.holds is False)
+    ready = isinstance(outcome, Settled) and outcome.usable and bool(record.offer.values)
+    record.offer = replace(record.offer, ready=ready, stuck=bool(stuck))
+    writes = _closing_writes(run, outcome)
+    delays = _back_off(run, outcome)
+    if news(run) != record.announced:
+        run.lease.commit(*writes)
+        writes = []
+        if not wake_dependants(run):
+            delays.append(5)
+    if by_event and not run.written and not delays:
+        record.second_look_at = run.now + SECOND_LOOK_SECONDS
+    old = record.loop
+    try:
+        next_turn = _release(run, outcome, turn, delays, writes, dirty=False)
+    except Dirty as dirty:
+        if dirty.by_event:
+            record.second_look_at = run.now + SECOND_LOOK_SECONDS
+        next_turn = _release(run, outcome, turn, [1], writes, dirty=True)
+    if old and old != record.loop and old.wake_at > run.now + 2 and not (turn and turn.loop == old.name):
+        run.runtime.loops.stop(old.name)
+    return next_turn
+
+
+def _closing_writes(run: Run, outcome: Outcome) -> list[Write]:
+    state, record, writes = run.runtime.state, run.record, []
+    # A create in doubt keeps its intent, to be replayed with the same token.
+    if record.has_intent and not (run.resource.creation and not run.resource.creation.accepted):
+        record.has_intent = False
+        writes.append(state.remove_intent(run.key))
+    if (run.row or run.resource.deleting) and (stored := run.status_for(outcome)) != run.stored:
+        writes.append(state.put_status(run.key, stored))
+    return writes
+
+
+def _back_off(run: Run, outcome: Outcome) -> list[int]:
+    record = run.record
+    pending = outcome.meanwhile if isinstance(outcome, Terminal) else outcome
+    if pending is None or isinstance(pending, Settled):
+        record.idle_turns = 0
+        return []
+    record.idle_turns = 0 if run.written else record.idle_turns + 1
+    jitter = 0.75 + _spread(run.lease.holder) / 4
+    return [max(1, round(min(pending.ceiling, 1.5 ** min(record.idle_turns, 30)) * jitter))]
+
+
+def _release(
+    run: Run, outcome: Outcome, turn: Turn | None, delays: list[int], writes: list[Write], *, dirty: bool
+) -> Turn | None:
+    record, now = run.record, run.now
+    if record.second_look_at > now + 1:
+        delays = [*delays, math.ceil(record.second_look_at - now)]
+    if delays:
+        next_turn = _arrange_wake(run, turn, min(delays))
+        due = record.loop.wake_at + OVERDUE_SECONDS if record.loop else now
+        run.lease.release(Due(UNSETTLED, due), *writes, even_if_dirty=dirty)
+        return next_turn
+    record.loop = None
+    if run.row:
+        run.lease.release(_resync(run, outcome), *writes)
+    elif run.resource.identity:
+        run.lease.release(None, *writes)
+    else:
+        run.lease.erase(*writes)
+    return None
+
+
+def _arrange_wake(run: Run, turn: Turn | None, seconds: int) -> Turn | None:
+    """See that one loop, and only one, will wake within `seconds`."""
+    record, now = run.record, run.now
+    live = record.loop
+    another = live is not None and not (turn and turn.loop == live.name)
+    if live and another and now - OVERDUE_SECONDS < live.wake_at <= now + seconds:
+        return None
+    if turn and turn.turn < MAX_TURNS:
+        record.loop = Loop(turn.loop, now + seconds)
+        return replace(turn, seconds=seconds, poke=False, turn=turn.turn + 1)
+    # Started before it is recorded. A loop that nobody recorded just ends; a record of no loop would be trusted.
+    name = loop_name(run.key, run.runtime.new_id())
+    record.loop = Loop(name, now + seconds) if run.runtime.loops.start(Turn(run.key, name, seconds)) else None
+    return None
+
+
+def _resync(run: Run, outcome: Outcome) -> Due:
+    """Each resource has its own fixed slot in the period, so that a bulk apply does not come back as a burst."""
+    period, now = int(run.runtime.settings.resync_seconds), run.now
+    if isinstance(outcome, Settled) and outcome.recheck:
+        period = min(period, outcome.recheck)
+    at = now + period - (now - _spread(run.key) * period) % period
+    return Due(run.kind.service.label if run.kind else UNSETTLED, at)
+
+
+def _spread(text: str) -> float:
+    """A number in [0, 1) that is fixed by the text."""
+    return int(digest(text)[:8], 16) / 16**8

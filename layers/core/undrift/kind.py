@@ -1,0 +1,277 @@
+"""The declaration of a kind. The diff, the plan, the IAM policy, the event rules and routing all derive from it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import TypeAlias
+
+from undrift.aws import INVALID_REQUEST, Api, Call, CallFailed, Clients, Place
+from undrift.diff import Difference
+from undrift.problems import Problem
+from undrift.schema.shapes import Rule, build_schema
+from undrift.schema.types import Struct
+from undrift.values import Doc, Json
+
+TAGS = "Tags"
+
+
+@dataclass(frozen=True)
+class Usable:
+    pass
+
+
+@dataclass(frozen=True)
+class Busy:
+    """AWS is working on the resource. Nothing is written until it has finished."""
+
+    state: str
+
+
+@dataclass(frozen=True)
+class Resting:
+    """Nothing is left to do, yet the resource is not usable: Synced, but not Ready."""
+
+    state: str
+    message: str = ""
+    recheck: int | None = None
+
+
+@dataclass(frozen=True)
+class Failed:
+    reason: str
+    message: str
+
+
+Phase: TypeAlias = Usable | Busy | Resting | Failed
+
+
+@dataclass(frozen=True)
+class Observed:
+    """One fresh read of a resource."""
+
+    arn: str
+    # The parameters that name the resource in a call, such as {"RoleName": "x"}.
+    handle: Doc
+    # Its fields in API names, with tags as a map. Members that the schema lacks are dropped by the core.
+    spec: Doc
+    # The kind's own status fields, in ACK's names.
+    status: Doc
+    phase: Phase = field(default_factory=Usable)
+    # Something that a namesake made later would not share, if AWS has such a thing.
+    birth: str | None = None
+    # Changes with every write, if AWS has such a thing. It tells a stale read from a write that had no effect.
+    revision: str | None = None
+    # How the latest slow update ended, if badly. It counts only while an update of ours is outstanding.
+    update_failure: Failed | None = None
+    # Fields that AWS would not show, and why. They are neither equal nor different.
+    unreadable: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a facet is told when it is asked to compare or to write."""
+
+    spec: Doc
+    observed: Observed
+    # The facet's fields as they should become, with the observed values of whatever is not ours.
+    target: Doc
+    differences: tuple[Difference, ...]
+    # What `Facet.remember` last returned.
+    memo: Doc
+    # The last write failed after it was accepted, or `sync` asked for another try: equal values prove nothing.
+    again: bool = False
+    # The error code with which AWS refused this facet's last write.
+    last_error: str | None = None
+
+    @property
+    def changed(self) -> list[str]:
+        return list(dict.fromkeys(each.field for each in self.differences))
+
+    def call(self, operation: str, /, *, slow: bool = False, removes: bool = False, **params: Json) -> Call:
+        return Call(operation, {**self.observed.handle, **params}, slow, removes)
+
+
+class Refused(Exception):
+    """A facet sees that no call could make the resource match. It is latched like a rejected call."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class Blocked(Exception):
+    """Something that is not ours stands in the way of a delete. The message names it."""
+
+
+@dataclass(frozen=True)
+class Facet:
+    """A group of top-level fields, with the calls that read and write it. Facets fail and recover separately."""
+
+    name: str
+    fields: tuple[str, ...]
+    # Pure: the calls that remove the differences.
+    write: Callable[[Change], Iterable[Call]]
+    writes: tuple[str, ...]
+    # For fields that the kind's own read lacks. Called only while one of them is declared or ours.
+    read: Callable[[Api, Observed], Doc] | None = None
+    reads: tuple[str, ...] = ()
+    # Whether the create call carries these fields.
+    at_create: bool = True
+    # Pure: replaces the usual differences, for inputs that AWS never returns.
+    compare: Callable[[Change], Iterable[Difference]] | None = None
+    # What to keep from (spec, reply) after a write, or after the create call when that carries the fields.
+    remember: Callable[[Doc, Doc], Doc] | None = None
+    # Status fields from (spec, memo).
+    report: Callable[[Doc, Doc], Doc] | None = None
+    # Fields of earlier facets that this one acts on. It waits until they are all in sync.
+    follows: tuple[str, ...] = ()
+
+
+class Verdict(Enum):
+    TERMINAL = "terminal"
+    RETRY = "retry"
+    WAIT = "wait"
+
+
+@dataclass(frozen=True)
+class OnError:
+    """What an error means. The first rule that matches holds; with none, the call is retried."""
+
+    codes: tuple[str, ...]
+    verdict: Verdict
+    # Any of these in the message, when the code alone does not tell.
+    saying: tuple[str, ...] = ()
+    # Seconds of retrying after which the error is terminal after all.
+    patience: int | None = None
+
+    def matches(self, failure: CallFailed) -> bool:
+        message = failure.message.lower()
+        return failure.code in self.codes and (not self.saying or any(s.lower() in message for s in self.saying))
+
+
+@dataclass(frozen=True)
+class Named:
+    """The manifest names the resource, so creating it twice cannot give two."""
+
+    field: str
+    ignore_case: bool = False
+
+
+@dataclass(frozen=True)
+class Assigned:
+    """AWS gives the resource its id."""
+
+    # The id, from the create call's reply.
+    key: Callable[[Doc], str]
+    # The id of the resource that carries this ownership tag value, if there is one.
+    find: Callable[[Api, str], str | None]
+    # The create call's idempotency token parameter, where it has one.
+    token: str | None = None
+
+
+@dataclass(frozen=True)
+class Events:
+    """The kind's CloudTrail events: those of its declared writes, and `also` these."""
+
+    # The ids of the resources that an event touches, from its (requestParameters, responseElements).
+    keys: Callable[[Doc, Doc], Iterable[str]]
+    also: tuple[str, ...] = ()
+    # Event names may end in an API version, as in UpdateFunctionCode20150331v2.
+    versioned: bool = False
+
+
+@dataclass(frozen=True)
+class Grant:
+    """IAM permissions. Resources may hold {partition} and {account}."""
+
+    actions: tuple[str, ...]
+    resources: tuple[str, ...] = ("*",)
+    conditions: Mapping[str, Json] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Service:
+    # The first label of `apiVersion`.
+    label: str
+    # botocore's name for it.
+    client: str
+    # Its prefix in IAM actions, ARNs and event sources.
+    prefix: str
+    # How many resources the sweep may have checked in a minute, well inside the service's rate limits.
+    checks_per_minute: int
+    # How long a read may still show what was there before a write, in seconds.
+    lag: int = 30
+    is_global: bool = False
+
+
+@dataclass(frozen=True)
+class Kind:
+    service: Service
+    name: str
+    identity: Named | Assigned
+    # The resource part of its ARNs, for IAM.
+    arn: str
+    # Reads the resource with this id, given its last known handle. None means that it does not exist.
+    read: Callable[[Api, str, Doc], Observed | None]
+    reads: tuple[str, ...]
+    # The create operation, whose input shape is the base of the schema, and its parameters from a spec.
+    creates: str
+    create: Callable[[Doc], Doc]
+    # The calls that delete the resource and its own children. May read, and may raise Blocked.
+    delete: Callable[[Api, Observed], Iterable[Call]]
+    deletes: tuple[str, ...]
+    # In the order in which they are written.
+    facets: tuple[Facet, ...]
+    rules: Mapping[str, Rule]
+    errors: tuple[OnError, ...]
+    events: Events
+    # Permissions that AWS checks besides those named after the operations.
+    grants: tuple[Grant, ...] = ()
+    # Rules across fields, with paths in ACK's names. References are not resolved yet.
+    check: Callable[[Doc], Iterable[Problem]] | None = None
+    # Whether an empty replacement is better than none, when the resource is deleted from outside.
+    recreate: bool = True
+
+    @property
+    def id(self) -> str:
+        return f"{self.service.label}.{self.name}"
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.service.label}.services.k8s.aws/v1alpha1"
+
+    @cached_property
+    def create_only(self) -> tuple[str, ...]:
+        return tuple(path for path, rule in self.rules.items() if rule.create_only)
+
+    @cached_property
+    def create_fields(self) -> tuple[str, ...]:
+        return (*self.create_only, *(name for facet in self.facets if facet.at_create for name in facet.fields))
+
+    @cached_property
+    def schema(self) -> Struct:
+        members = (*self.create_only, *(name for facet in self.facets for name in facet.fields))
+        return build_schema(self.service.client, self.creates, members, self.rules)
+
+    @cached_property
+    def read_operations(self) -> frozenset[str]:
+        return frozenset(self.reads).union(*(facet.reads for facet in self.facets))
+
+    @cached_property
+    def write_operations(self) -> frozenset[str]:
+        return frozenset((self.creates, *self.deletes)).union(*(facet.writes for facet in self.facets))
+
+    def api(self, clients: Clients, place: Place) -> Api:
+        client = clients.get(self.service.client, place.region, managed=True)
+        return Api(client, self.read_operations, self.write_operations)
+
+    def claim(self, account: str, region: str, key: str) -> str:
+        """The one spelling of a physical resource, under which it is claimed and its events are routed."""
+        if isinstance(self.identity, Named) and self.identity.ignore_case:
+            key = key.lower()
+        return f"{account}/{'global' if self.service.is_global else region}/{self.id}/{key}"
+
+    def judge(self, failure: CallFailed) -> OnError:
+        rules = (*self.errors, OnError((INVALID_REQUEST,), Verdict.TERMINAL))
+        return next((rule for rule in rules if rule.matches(failure)), OnError((failure.code,), Verdict.RETRY))

@@ -1,0 +1,37 @@
+"""The kinds. Each module here is named `<service>_<kind>`, defines `KIND`, and is loaded on first use."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from undrift.kind import Kind
+
+
+class _Registry(Mapping[str, Kind]):
+    """Kinds by id, such as `lambda.Function`."""
+
+    def __getitem__(self, kind_id: str) -> Kind:
+        kind = _load(_modules()[kind_id.replace(".", "").lower()])
+        if kind.id != kind_id:
+            raise KeyError(kind_id)
+        return kind
+
+    def __iter__(self) -> Iterator[str]:
+        return (_load(module).id for module in _modules().values())
+
+    def __len__(self) -> int:
+        return len(_modules())
+
+
+@cache
+def _modules() -> dict[str, str]:
+    return {module.name.replace("_", ""): module.name for module in pkgutil.iter_modules(__path__)}
+
+
+def _load(module: str) -> Kind:
+    kind: Kind = importlib.import_module(f"{__name__}.{module}").KIND
+    return kind
+
+
+KINDS: Mapping[str, Kind] = _Registry()

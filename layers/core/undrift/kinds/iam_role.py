@@ -1,0 +1,152 @@
+"""`iam.Role`: a role with its trust policy, boundary, and attached and inline policies."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from undrift.aws import Api, Call
+from undrift.diff import same
+from undrift.facets import IAM, setting, tag_list, tag_map, tagging
+from undrift.kind import TAGS, Blocked, Change, Events, Facet, Kind, Named, Observed, OnError, Verdict
+from undrift.schema.naming import ack_spelling
+from undrift.schema.policies import POLICY
+from undrift.schema.shapes import Rule
+from undrift.schema.types import TEXT, ListOf, MapOf, Reference, Tags
+from undrift.values import Doc, compact, pick
+
+_MISSING = ("NoSuchEntity",)
+
+
+def _read(api: Api, name: str, _: Doc) -> Observed | None:
+    reply = api.find("GetRole", _MISSING, RoleName=name)
+    if reply is None:
+        return None
+    role = reply["Role"]
+    boundary = role.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn")
+    return Observed(
+        arn=role["Arn"],
+        handle={"RoleName": role["RoleName"]},
+        spec={**role, "PermissionsBoundary": boundary, TAGS: tag_map(role.get("Tags", []))},
+        status=ack_spelling(compact(pick(role, ("CreateDate", "RoleId", "RoleLastUsed")))),
+        birth=role["RoleId"],
+    )
+
+
+def _create(spec: Doc) -> Doc:
+    return {**compact(spec), "Tags": tag_list(spec[TAGS])}
+
+
+def _write_settings(change: Change) -> Iterator[Call]:
+    # Both go every time, because UpdateRole resets a session duration that is left out.
+    yield change.call("UpdateRole", **change.target)
+
+
+def _write_trust(change: Change) -> Iterator[Call]:
+    yield change.call("UpdateAssumeRolePolicy", PolicyDocument=change.target["AssumeRolePolicyDocument"])
+
+
+def _read_attached(api: Api, role: Observed) -> Doc:
+    attached = api.read_all("ListAttachedRolePolicies", "AttachedPolicies", **role.handle)
+    return {"Policies": [policy["PolicyArn"] for policy in attached]}
+
+
+def _write_attached(change: Change) -> list[Call]:
+    want, have = set(change.target["Policies"]), set(change.observed.spec["Policies"])
+    return _within_quota(
+        change,
+        [change.call("AttachRolePolicy", PolicyArn=arn) for arn in sorted(want - have)],
+        [change.call("DetachRolePolicy", PolicyArn=arn, removes=True) for arn in sorted(have - want)],
+    )
+
+
+def _read_inline(api: Api, role: Observed) -> Doc:
+    names = api.read_all("ListRolePolicies", "PolicyNames", **role.handle)
+    found = {name: api.find("GetRolePolicy", _MISSING, PolicyName=name, **role.handle) for name in names}
+    return {"InlinePolicies": {name: reply["PolicyDocument"] for name, reply in found.items() if reply}}
+
+
+def _write_inline(change: Change) -> list[Call]:
+    want, have = change.target["InlinePolicies"], change.observed.spec["InlinePolicies"]
+    stale = [name for name in sorted(want) if not same(POLICY, want[name], have.get(name))]
+    return _within_quota(
+        change,
+        [change.call("PutRolePolicy", PolicyName=name, PolicyDocument=want[name]) for name in stale],
+        [change.call("DeleteRolePolicy", PolicyName=name, removes=True) for name in sorted(have.keys() - want.keys())],
+    )
+
+
+def _within_quota(change: Change, additions: list[Call], removals: list[Call]) -> list[Call]:
+    """Add before removing, so that access never lapses, unless IAM has said that there is no room for both."""
+    if change.last_error == "LimitExceeded":
+        return [*(replace(call, removes=False) for call in removals), *additions]
+    return [*additions, *removals]
+
+
+def _delete(api: Api, role: Observed) -> Iterator[Call]:
+    # Checked first: stripping the policies from a role that then cannot be deleted would only break its users.
+    if profiles := api.read_all("ListInstanceProfilesForRole", "InstanceProfiles", **role.handle):
+        names = ", ".join(profile["InstanceProfileName"] for profile in profiles)
+        raise Blocked(f"the role is in the instance profile {names}; remove it from there")
+    for arn in _read_attached(api, role)["Policies"]:
+        yield Call("DetachRolePolicy", {**role.handle, "PolicyArn": arn})
+    for name in api.read_all("ListRolePolicies", "PolicyNames", **role.handle):
+        yield Call("DeleteRolePolicy", {**role.handle, "PolicyName": name})
+    yield Call("DeleteRole", role.handle)
+
+
+KIND = Kind(
+    service=IAM,
+    name="Role",
+    identity=Named("RoleName", ignore_case=True),
+    arn="role/*",
+    read=_read,
+    reads=("GetRole", "ListInstanceProfilesForRole"),
+    creates="CreateRole",
+    create=_create,
+    delete=_delete,
+    deletes=("DeleteRole",),
+    facets=(
+        tagging("TagRole", "UntagRole", form=tag_list),
+        setting("boundary", "PermissionsBoundary", "PutRolePermissionsBoundary", "DeleteRolePermissionsBoundary"),
+        Facet("settings", ("Description", "MaxSessionDuration"), _write_settings, ("UpdateRole",)),
+        Facet("trust", ("AssumeRolePolicyDocument",), _write_trust, ("UpdateAssumeRolePolicy",)),
+        Facet(
+            "attached policies",
+            ("Policies",),
+            _write_attached,
+            ("AttachRolePolicy", "DetachRolePolicy"),
+            _read_attached,
+            ("ListAttachedRolePolicies",),
+            at_create=False,
+        ),
+        Facet(
+            "inline policies",
+            ("InlinePolicies",),
+            _write_inline,
+            ("PutRolePolicy", "DeleteRolePolicy"),
+            _read_inline,
+            ("ListRolePolicies", "GetRolePolicy"),
+            at_create=False,
+        ),
+    ),
+    rules={
+        "RoleName": Rule(name="name", pattern=r"[\w+=,.@-]+", create_only=True),
+        "Path": Rule(pattern=r"/([!-~]+/)?", default="/", create_only=True),
+        "AssumeRolePolicyDocument": Rule(type=POLICY),
+        "MaxSessionDuration": Rule(default=3600),
+        "PermissionsBoundary": Rule(reference=Reference("permissionsBoundaryRef", "iam.Policy")),
+        "Policies": Rule(type=ListOf(TEXT), grants_access=True, reference=Reference("policyRefs", "iam.Policy")),
+        "InlinePolicies": Rule(type=MapOf(POLICY), grants_access=True),
+        TAGS: Rule(type=Tags()),
+    },
+    errors=(
+        # A principal or policy that was made a moment ago may not be visible yet.
+        OnError(("MalformedPolicyDocument",), Verdict.RETRY, saying=("Invalid principal",), patience=300),
+        OnError(_MISSING, Verdict.RETRY, patience=300),
+        OnError(("EntityAlreadyExists", "ConcurrentModification"), Verdict.WAIT),
+        OnError(
+            ("InvalidInput", "MalformedPolicyDocument", "PolicyNotAttachable", "UnmodifiableEntity", "ValidationError"),
+            Verdict.TERMINAL,
+        ),
+    ),
+    events=Events(lambda request, _: [request.get("roleName", "")], also=("UpdateRoleDescription",)),
+)

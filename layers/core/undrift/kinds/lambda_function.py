@@ -1,0 +1,361 @@
+"""`lambda.Function`.
+
+Lambda takes one code or configuration update at a time, and either can fail after it was accepted. So they are two
+slow facets, and a version is published by a third, once both have been read back.
+"""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterator
+
+from undrift.aws import Api, Call, CallFailed
+from undrift.diff import Difference
+from undrift.facets import LAMBDA, setting, tagging
+from undrift.kind import (
+    TAGS,
+    Busy,
+    Change,
+    Events,
+    Facet,
+    Failed,
+    Grant,
+    Kind,
+    Named,
+    Observed,
+    OnError,
+    Phase,
+    Refused,
+    Resting,
+    Usable,
+    Verdict,
+)
+from undrift.problems import Problem
+from undrift.schema.naming import ack_spelling
+from undrift.schema.shapes import Rule
+from undrift.schema.types import KEEP, TEXT, Reference, Tags
+from undrift.values import Doc, compact, digest, is_empty, pick
+
+_MISSING = ("ResourceNotFoundException",)
+_SOURCE = ("ZipFile", "S3Bucket", "S3Key", "S3ObjectVersion", "ImageUri")
+_CODE = ("Code", "Architectures")
+_CONFIGURATION = (
+    *("DeadLetterConfig", "Description", "DurableConfig", "Environment", "EphemeralStorage", "FileSystemConfigs"),
+    *("Handler", "ImageConfig", "KMSKeyArn", "Layers", "LoggingConfig", "MemorySize", "Role", "Runtime", "SnapStart"),
+    *("Timeout", "TracingConfig", "VpcConfig"),
+)
+_INVOKE = "FunctionEventInvokeConfig"
+_INVOKE_SETTINGS = ("DestinationConfig", "MaximumEventAgeInSeconds", "MaximumRetryAttempts")
+_LOG_LEVELS = ("ApplicationLogLevel", "SystemLogLevel")
+_STATUS = (
+    *("CodeSha256", "CodeSize", "ImageConfigResponse", "LastModified", "LastUpdateStatus", "LastUpdateStatusReason"),
+    *("LastUpdateStatusReasonCode", "MasterArn", "RevisionId", "SigningJobArn", "SigningProfileVersionArn", "State"),
+    *("StateReason", "StateReasonCode", "Version"),
+)
+
+
+def _read(api: Api, name: str, _: Doc) -> Observed | None:
+    reply = api.find("GetFunction", _MISSING, FunctionName=name)
+    if reply is None:
+        return None
+    if error := reply.get("TagsError"):
+        # Without the tags we cannot tell whose function this is.
+        raise CallFailed("GetFunction", error["ErrorCode"], error["Message"])
+    config = reply["Configuration"]
+    image, layers = config.get("ImageConfigResponse", {}), config.get("Layers", [])
+    hidden = {"Environment": config.get("Environment", {}).get("Error"), "ImageConfig": image.get("Error")}
+    failure = Failed(
+        config.get("LastUpdateStatusReasonCode") or "UpdateFailed", config.get("LastUpdateStatusReason", "")
+    )
+    return Observed(
+        arn=config["FunctionArn"],
+        handle={"FunctionName": name},
+        spec={
+            **config,
+            **reply.get("Concurrency", {}),
+            "Code": pick(reply.get("Code", {}), ["ImageUri"]),
+            "ImageConfig": image.get("ImageConfig"),
+            "Layers": [layer["Arn"] for layer in layers],
+            TAGS: reply.get("Tags", {}),
+        },
+        status=ack_spelling(compact({**pick(config, _STATUS), "LayerStatuses": layers})),
+        phase=_phase(config),
+        revision=config.get("RevisionId"),
+        update_failure=failure if config.get("LastUpdateStatus") == "Failed" else None,
+        unreadable={field: error.get("Message", "") for field, error in hidden.items() if error},
+    )
+
+
+def _phase(config: Doc) -> Phase:
+    state, reason = config.get("State"), config.get("StateReason", "")
+    if state in ("Pending", "Deactivating", "Deleting"):
+        return Busy(state)
+    if config.get("LastUpdateStatus") == "InProgress":
+        return Busy("InProgress")
+    if state == "Failed":
+        return Failed(config.get("StateReasonCode") or state, reason)
+    if state in ("Deactivated", "ActiveNonInvocable"):
+        return Resting(state, reason)
+    # Inactive only means idle. Nothing but an invocation ends it, so it is not waited on.
+    return Usable()
+
+
+def _create(spec: Doc) -> Doc:
+    # An environment variable or a tag may be empty.
+    params: Doc = compact(spec) | pick(spec, ["Environment", TAGS])
+    params["Code"] = pick(params["Code"], _SOURCE)
+    return {"PackageType": "Image", **params} if "ImageUri" in params["Code"] else params
+
+
+def _sha256(package: str) -> str:
+    return base64.b64encode(hashlib.sha256(base64.b64decode(package)).digest()).decode()
+
+
+def _pinned_sha256(code: Doc) -> str | None:
+    """`sha256` is a promise about the package when it has the form of Lambda's own hash, and else only a trigger."""
+    value: str = code.get("Sha256", "")
+    return value if re.fullmatch(r"[A-Za-z0-9+/]{43}=", value) and not code.get("ImageUri") else None
+
+
+def _remember_code(spec: Doc, reply: Doc) -> Doc:
+    """Lambda never says where code came from, so the source is kept with the hash that it produced."""
+    return {"source": digest(spec["Code"]), "sha256": reply.get("CodeSha256")}
+
+
+def _is_deployed(change: Change) -> bool:
+    code, live = change.spec["Code"], change.observed.status.get("codeSHA256")
+    if code.get("ZipFile") and not code.get("Sha256"):
+        return _sha256(code["ZipFile"]) == live
+    same_image = (code.get("ImageUri") or None) == change.observed.spec["Code"].get("ImageUri")
+    return same_image and change.memo == _remember_code(change.spec, {"CodeSha256": live})
+
+
+def _compare_code(change: Change) -> Iterator[Difference]:
+    yield from (each for each in change.differences if each.field == "Architectures")
+    code, live = change.spec["Code"], change.observed.status.get("codeSHA256")
+    if not _is_deployed(change) or _pinned_sha256(code) not in (None, live):
+        yield Difference("Code", digest(code), live)
+
+
+def _write_code(change: Change) -> Iterator[Call]:
+    code, live = change.spec["Code"], change.observed.status.get("codeSHA256")
+    if change.changed == ["Code"] and _is_deployed(change) and not change.again:
+        raise Refused(
+            "CodeMismatch", f"spec.code.sha256 is {code['Sha256']}, but the deployed package hashes to {live}"
+        )
+    source = compact({**pick(code, _SOURCE), **pick(change.target, ["Architectures"]), **_revision(change)})
+    yield change.call("UpdateFunctionCode", slow=True, **source)
+
+
+def _revision(change: Change) -> Doc:
+    """Makes the write fail if anyone has changed the function since it was read."""
+    return {"RevisionId": change.observed.revision} if change.observed.revision else {}
+
+
+def _write_configuration(change: Change) -> Iterator[Call]:
+    params = pick(change.target, [*change.changed, *(change.spec if change.again else ())])
+    if (logging := params.get("LoggingConfig")) and logging.get("LogFormat") != "JSON":
+        # Lambda refuses log levels with the text format, so those that are only carried along must go.
+        declared = change.spec.get("LoggingConfig", {})
+        params["LoggingConfig"] = {k: v for k, v in logging.items() if k not in _LOG_LEVELS or k in declared}
+    yield change.call("UpdateFunctionConfiguration", slow=True, **params, **_revision(change))
+
+
+def _remember_version(spec: Doc, reply: Doc) -> Doc:
+    content = digest([pick(spec, (*_CODE, *_CONFIGURATION)), reply.get("CodeSha256")])
+    return {"content": content, "version": reply.get("Version")}
+
+
+def _compare_version(change: Change) -> Iterator[Difference]:
+    wanted = _remember_version(change.spec, {"CodeSha256": change.observed.status.get("codeSHA256")})["content"]
+    if change.spec.get("Publish") and change.memo.get("content") != wanted:
+        yield Difference("Publish", wanted, change.memo.get("content"))
+
+
+def _write_version(change: Change) -> Iterator[Call]:
+    if change.differences:
+        yield change.call("PublishVersion", CodeSha256=change.observed.status["codeSHA256"], **_revision(change))
+
+
+def _read_signing(api: Api, function: Observed) -> Doc:
+    if function.spec.get("PackageType") == "Image":
+        return {}
+    return api.read("GetFunctionCodeSigningConfig", **function.handle)
+
+
+def _read_invoke(api: Api, function: Observed) -> Doc:
+    settings = api.find("GetFunctionEventInvokeConfig", _MISSING, **function.handle) or {}
+    return {_INVOKE: {**settings, **function.handle, "Qualifier": "$LATEST"}}
+
+
+def _write_invoke(change: Change) -> Iterator[Call]:
+    if settings := compact(pick(change.target.get(_INVOKE, {}), _INVOKE_SETTINGS)):
+        yield change.call("PutFunctionEventInvokeConfig", **settings)
+    elif change.differences:
+        yield change.call("DeleteFunctionEventInvokeConfig", removes=True)
+
+
+def _check(spec: Doc) -> Iterator[Problem]:
+    code = compact(spec["Code"])
+    is_image = "ImageUri" in code
+    if set(code) - {"Sha256"} not in ({"ZipFile"}, {"ImageUri"}, {"S3Bucket", "S3Key"}, set(_SOURCE[1:4])):
+        yield Problem(("code",), "give exactly one of zipFile, imageURI, or s3Bucket with s3Key")
+    elif spec.get("PackageType") == ("Zip" if is_image else "Image"):
+        yield Problem(("packageType",), "must be Image exactly when code.imageURI is given")
+    elif not is_image and (is_empty(spec.get("Runtime")) or is_empty(spec.get("Handler"))):
+        yield Problem((), "runtime and handler are required for a zip package")
+    elif "ZipFile" in code and _pinned_sha256(code) not in (None, _sha256(code["ZipFile"])):
+        yield Problem(("code", "sha256"), f"is not the hash of zipFile, which is {_sha256(code['ZipFile'])}")
+    if is_image and spec.get("CodeSigningConfigArn"):
+        yield Problem(("codeSigningConfigARN",), "Lambda cannot sign container images")
+    invoke = spec.get(_INVOKE, {})
+    if invoke.get("FunctionName", spec["FunctionName"]) != spec["FunctionName"]:
+        yield Problem(("functionEventInvokeConfig", "functionName"), "must be this function's name, or left out")
+    if invoke.get("Qualifier", "$LATEST") != "$LATEST":
+        yield Problem(("functionEventInvokeConfig", "qualifier"), "must be $LATEST, or left out")
+
+
+def _event_keys(request: Doc, _: Doc) -> list[str]:
+    """The function is given as a name, a partial ARN or a full one, each with or without a qualifier."""
+    given = str(request.get("functionName") or request.get("resource", ""))
+    return [given.split(":function:")[-1].partition(":")[0]]
+
+
+KIND = Kind(
+    service=LAMBDA,
+    name="Function",
+    identity=Named("FunctionName"),
+    arn="function:*",
+    read=_read,
+    reads=("GetFunction",),
+    creates="CreateFunction",
+    create=_create,
+    delete=lambda _, function: [Call("DeleteFunction", function.handle)],
+    deletes=("DeleteFunction",),
+    facets=(
+        tagging("TagResource", "UntagResource", arn_as="Resource"),
+        setting(
+            "concurrency",
+            "ReservedConcurrentExecutions",
+            "PutFunctionConcurrency",
+            "DeleteFunctionConcurrency",
+            at_create=False,
+        ),
+        Facet(
+            "asynchronous invocation",
+            (_INVOKE,),
+            _write_invoke,
+            ("PutFunctionEventInvokeConfig", "DeleteFunctionEventInvokeConfig"),
+            _read_invoke,
+            ("GetFunctionEventInvokeConfig",),
+            at_create=False,
+        ),
+        setting(
+            "code signing",
+            "CodeSigningConfigArn",
+            "PutFunctionCodeSigningConfig",
+            "DeleteFunctionCodeSigningConfig",
+            read=_read_signing,
+            reads=("GetFunctionCodeSigningConfig",),
+        ),
+        Facet("code", _CODE, _write_code, ("UpdateFunctionCode",), compare=_compare_code, remember=_remember_code),
+        Facet("configuration", _CONFIGURATION, _write_configuration, ("UpdateFunctionConfiguration",)),
+        Facet(
+            "version",
+            ("Publish",),
+            _write_version,
+            ("PublishVersion",),
+            at_create=False,
+            compare=_compare_version,
+            remember=_remember_version,
+            report=lambda spec, memo: pick(memo, ["version"] if spec.get("Publish") else []),
+            follows=(*_CODE, *_CONFIGURATION),
+        ),
+    ),
+    rules={
+        "FunctionName": Rule(name="name", pattern=r"[\w-]{1,64}", create_only=True),
+        "PackageType": Rule(default=KEEP, create_only=True),
+        "TenancyConfig": Rule(create_only=True),
+        "Architectures": Rule(default=["x86_64"]),
+        "Code": Rule(only=(*_SOURCE, "Sha256")),
+        "Code.Sha256": Rule(type=TEXT),
+        "Code.S3Bucket": Rule(reference=Reference("s3BucketRef", "s3.Bucket", "key")),
+        "CodeSigningConfigArn": Rule(reference=Reference("codeSigningConfigRef", "lambda.CodeSigningConfig")),
+        "DurableConfig.ExecutionTimeout": Rule(default=KEEP),
+        "DurableConfig.RetentionPeriodInDays": Rule(default=14),
+        "EphemeralStorage.Size": Rule(default=512),
+        _INVOKE: Rule(shape="PutFunctionEventInvokeConfig"),
+        f"{_INVOKE}.FunctionName": Rule(required=False, default=KEEP),
+        f"{_INVOKE}.Qualifier": Rule(default=KEEP),
+        "Handler": Rule(default=KEEP),
+        "ImageConfig.Command": Rule(ordered=True),
+        "ImageConfig.EntryPoint": Rule(ordered=True),
+        "KMSKeyArn": Rule(reference=Reference("kmsKeyRef", "kms.Key")),
+        "Layers": Rule(ordered=True),
+        "LoggingConfig.ApplicationLogLevel": Rule(default="INFO"),
+        "LoggingConfig.LogFormat": Rule(default="Text"),
+        "LoggingConfig.LogGroup": Rule(default=lambda spec: f"/aws/lambda/{spec['FunctionName']}"),
+        "LoggingConfig.SystemLogLevel": Rule(default="INFO"),
+        "MemorySize": Rule(default=128),
+        "ReservedConcurrentExecutions": Rule(shape="PutFunctionConcurrency.ReservedConcurrentExecutions"),
+        "Role": Rule(reference=Reference("roleRef", "iam.Role")),
+        "Runtime": Rule(default=KEEP),
+        "SnapStart.ApplyOn": Rule(default="None"),
+        TAGS: Rule(type=Tags()),
+        "Timeout": Rule(default=3),
+        "TracingConfig.Mode": Rule(default="PassThrough"),
+        "VpcConfig.Ipv6AllowedForDualStack": Rule(default=False),
+        "VpcConfig.SecurityGroupIds": Rule(reference=Reference("securityGroupRefs", "ec2.SecurityGroup", "key")),
+        "VpcConfig.SubnetIds": Rule(reference=Reference("subnetRefs", "ec2.Subnet", "key")),
+    },
+    errors=(
+        # IAM is eventually consistent, and a pipeline may push the manifest before the package or the image.
+        OnError(
+            ("InvalidParameterValueException",),
+            Verdict.RETRY,
+            saying=("cannot be assumed", "execution role does not have permission", "KMS key", "does not exist"),
+            patience=600,
+        ),
+        OnError(("InvalidParameterValueException",), Verdict.RETRY, saying=("throttled by EC2",)),
+        OnError(("ResourceConflictException", "PreconditionFailedException"), Verdict.WAIT),
+        OnError(
+            (
+                *("CodeSigningConfigNotFoundException", "CodeVerificationFailedException", "ValidationException"),
+                *("InvalidCodeSignatureException", "InvalidParameterValueException", "RequestEntityTooLargeException"),
+            ),
+            Verdict.TERMINAL,
+        ),
+    ),
+    # Permissions are not part of the spec, but changing them changes status.revisionID.
+    events=Events(
+        _event_keys, also=("UpdateFunctionEventInvokeConfig", "AddPermission", "RemovePermission"), versioned=True
+    ),
+    grants=(
+        Grant(("lambda:ListTags",), ("arn:{partition}:lambda:*:{account}:function:*",)),
+        Grant(("lambda:GetLayerVersion",), ("arn:{partition}:lambda:*:*:layer:*",)),
+        Grant(
+            ("lambda:GetCodeSigningConfig", "lambda:PutFunctionCodeSigningConfig"),
+            ("arn:{partition}:lambda:*:{account}:code-signing-config:*",),
+        ),
+        Grant(
+            ("iam:PassRole",),
+            ("arn:{partition}:iam::{account}:role/*",),
+            {"StringEquals": {"iam:PassedToService": "lambda.amazonaws.com"}},
+        ),
+        # Lambda fetches the package and checks the network and the file system with the caller's permissions.
+        Grant(("s3:GetObject", "s3:GetObjectVersion"), ("arn:{partition}:s3:::*/*",)),
+        Grant(("ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer"), ("arn:{partition}:ecr:*:*:repository/*",)),
+        Grant(
+            (
+                *("ec2:DescribeSecurityGroups", "ec2:DescribeSubnets", "ec2:DescribeVpcs"),
+                *("ec2:GetSecurityGroupsForVpc", "elasticfilesystem:DescribeMountTargets"),
+            )
+        ),
+        Grant(
+            ("kms:CreateGrant", "kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:GenerateDataKey"),
+            ("arn:{partition}:kms:*:*:key/*",),
+            {"StringLike": {"kms:ViaService": "lambda.*.amazonaws.com"}},
+        ),
+    ),
+    check=_check,
+)

@@ -1,0 +1,144 @@
+"""An ACK manifest, checked and read. The CLI and the handlers both come through here, so they always agree."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from undrift.ids import DEFAULT_NAMESPACE, NAME, NAMESPACE, ResourceId
+from undrift.kind import Kind
+from undrift.kinds import KINDS
+from undrift.problems import Invalid, Path, Problem, suggestion
+from undrift.schema.reading import SpecReader
+from undrift.values import Doc, Json, canonical
+
+MAX_BYTES = 350 * 1024
+MAX_DEPTH = 30
+GROUP = "services.k8s.aws"
+REGION = f"{GROUP}/region"
+DELETION_POLICY = f"{GROUP}/deletion-policy"
+# Each of these limits what a reconciler may touch, so ignoring one could do damage.
+_UNSUPPORTED = tuple(
+    f"{GROUP}/{name}" for name in ("adoption-policy", "adoption-fields", "read-only", "ignore-field-drift")
+)
+# ACK writes this one itself.
+_INERT = (f"{GROUP}/adopted",)
+_TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
+_ANNOTATIONS = ("metadata", "annotations")
+
+
+class DeletionPolicy(StrEnum):
+    DELETE = "delete"
+    RETAIN = "retain"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    id: ResourceId
+    kind: Kind
+    # In API names, with a `Link` in the place of each reference.
+    spec: Doc
+    region: str | None
+    deletion_policy: DeletionPolicy
+    # What a lenient reading let through.
+    warnings: tuple[Problem, ...] = field(default=())
+
+
+def read_manifest(
+    document: Json, namespace: str = DEFAULT_NAMESPACE, *, lenient: bool = False, kinds: Mapping[str, Kind] = KINDS
+) -> Manifest:
+    """Raises Invalid with every problem found. `namespace` holds when the manifest names none."""
+    check_size(document)
+    resource = identify(document, namespace)
+    kind = _kind(document, resource, kinds)
+    reader = SpecReader(resource.namespace, kinds)
+    spec = reader.read(kind.schema, document.get("spec") or {}, ("spec",))
+    problems = reader.problems
+    if kind.check and all(problem.unknown for problem in problems):
+        problems += [Problem(("spec", *each.path), each.message) for each in kind.check(spec)]
+    problems += [
+        Problem((key,), f"unknown field{suggestion(key, _TOP_LEVEL)}", unknown=True)
+        for key in document
+        if key not in _TOP_LEVEL
+    ]
+    annotations = _annotations(document)
+    problems += _check_annotations(annotations)
+    if errors := [problem for problem in problems if not (lenient and problem.unknown)]:
+        raise Invalid(*errors)
+    return Manifest(resource, kind, spec, annotations.get(REGION), deletion_policy(document), tuple(problems))
+
+
+def check_size(document: Json) -> None:
+    level = [document]
+    for _ in range(MAX_DEPTH + 1):
+        containers = [
+            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+        ]
+        level = [child for container in containers for child in container]
+    if containers:
+        raise Invalid(Problem((), f"the manifest is more than {MAX_DEPTH} levels deep"))
+    if (size := len(canonical(document))) > MAX_BYTES:
+        raise Invalid(Problem((), f"the manifest is {-(-size // 1024)} KB, and the limit is {MAX_BYTES // 1024} KB"))
+
+
+def identify(document: Json, namespace: str = DEFAULT_NAMESPACE) -> ResourceId:
+    """The id that a manifest has, whatever the state of its spec."""
+    if not isinstance(document, dict):
+        raise Invalid(Problem((), "a manifest must be a mapping with apiVersion, kind, metadata and spec"))
+    metadata = document.get("metadata")
+    metadata = metadata if isinstance(metadata, dict) else {}
+    namespace = metadata.get("namespace") or namespace
+    parts: dict[Path, tuple[Json, str | re.Pattern[str], str]] = {
+        ("apiVersion",): (document.get("apiVersion"), r"[a-z0-9]+(\.[a-z0-9.-]+)?/\w+", f"like sqs.{GROUP}/v1alpha1"),
+        ("kind",): (document.get("kind"), r"[A-Za-z0-9]+", "a word such as Queue"),
+        ("metadata", "name"): (metadata.get("name"), NAME, "up to 253 letters, digits, dots, hyphens and underscores"),
+        ("metadata", "namespace"): (namespace, NAMESPACE, "up to 63 lower-case letters, digits and hyphens"),
+    }
+    problems = [
+        Problem(path, "is required" if value is None else f"must be text: {form}")
+        for path, (value, pattern, form) in parts.items()
+        if not (isinstance(value, str) and re.fullmatch(pattern, value))
+    ]
+    if problems:
+        raise Invalid(*problems)
+    service = re.split(r"[./]", document["apiVersion"])[0]
+    return ResourceId(namespace, f"{service}.{document['kind']}", metadata["name"])
+
+
+def deletion_policy(document: Doc) -> DeletionPolicy:
+    """ACK takes any other word for `retain`. Here a typing mistake decides nothing."""
+    value = _annotations(document).get(DELETION_POLICY, DeletionPolicy.DELETE)
+    if value not in tuple(DeletionPolicy):
+        raise Invalid(Problem((*_ANNOTATIONS, DELETION_POLICY), "must be delete or retain"))
+    return DeletionPolicy(value)
+
+
+def _kind(document: Doc, resource: ResourceId, kinds: Mapping[str, Kind]) -> Kind:
+    if (kind := kinds.get(resource.kind)) is None:
+        raise Invalid(Problem(("kind",), f"undrift has no kind {resource.kind}; it has {', '.join(kinds)}"))
+    if document["apiVersion"] != kind.api_version:
+        raise Invalid(Problem(("apiVersion",), f"must be {kind.api_version}"))
+    return kind
+
+
+def _annotations(document: Doc) -> Doc:
+    annotations = document["metadata"].get("annotations") or {}
+    if not isinstance(annotations, dict):
+        raise Invalid(Problem(_ANNOTATIONS, "expected a mapping"))
+    return annotations
+
+
+def _check_annotations(annotations: Doc) -> Iterator[Problem]:
+    for key, value in annotations.items():
+        at = (*_ANNOTATIONS, key)
+        if key == REGION:
+            if not (isinstance(value, str) and re.fullmatch(r"[a-z]{2,4}(-[a-z]+)+-\d+", value)):
+                yield Problem(at, "expected a region such as eu-west-1")
+        elif key == DELETION_POLICY:
+            if value not in tuple(DeletionPolicy):
+                yield Problem(at, "must be delete or retain")
+        elif key in _UNSUPPORTED:
+            if str(value).lower() not in ("", "false"):
+                yield Problem(at, "undrift does not support this annotation, and will not ignore it")
+        elif key.startswith((f"{GROUP}/", "undrift/")) and key not in _INERT:
+            yield Problem(at, f"unknown annotation{suggestion(key, (REGION, DELETION_POLICY))}")

@@ -1,0 +1,63 @@
+"""How a pass ends. `status` turns an outcome into conditions, and `engine.schedule` into the next look."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+
+@dataclass(frozen=True)
+class Settled:
+    """A fresh read matched the whole manifest, or there is no resource left to look after."""
+
+    reason: str = "Synced"
+    message: str = ""
+    usable: bool = True
+    # Seconds until the next look, for a state that changes without an event.
+    recheck: int | None = None
+
+
+@dataclass(frozen=True)
+class Waiting:
+    reason: str
+    message: str
+    # The longest pause between looks, in seconds.
+    ceiling: int = 30
+
+
+@dataclass(frozen=True)
+class Retrying:
+    reason: str
+    message: str
+    ceiling: int = 300
+
+
+@dataclass(frozen=True)
+class Terminal:
+    """Nothing that undrift could do would help; a person must act."""
+
+    reason: str
+    message: str
+    # Work on other facets, which goes on.
+    meanwhile: Waiting | Retrying | None = None
+
+
+Setback: TypeAlias = Waiting | Retrying | Terminal
+Outcome: TypeAlias = Settled | Setback
+
+
+def combine(setbacks: Iterable[Setback], otherwise: Settled) -> Outcome:
+    """The gravest setback decides. Nothing is lost: messages are joined, and the shortest ceiling holds."""
+    found = list(dict.fromkeys(setbacks))
+    terminal = [each for each in found if isinstance(each, Terminal)]
+    passing = [each for each in found if not isinstance(each, Terminal)]
+    pending = None
+    if passing:
+        passing.sort(key=lambda each: isinstance(each, Waiting))
+        pending = replace(passing[0], message=_joined(passing), ceiling=min(each.ceiling for each in passing))
+    if terminal:
+        return Terminal(terminal[0].reason, _joined(terminal), pending)
+    return pending or otherwise
+
+
+def _joined(setbacks: Iterable[Setback]) -> str:
+    return "; ".join(dict.fromkeys(each.message for each in setbacks))

@@ -1,0 +1,217 @@
+"""The decision: a pure function from what is wanted, observed and remembered to the calls that should be made."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from undrift.attempts import Applied, Attempt, Stage
+from undrift.aws import Call
+from undrift.diff import compare, declared_paths, empty_value, top_level
+from undrift.kind import TAGS, Busy, Change, Facet, Failed, Kind, Observed, Refused
+from undrift.outcome import Retrying, Setback, Terminal, Waiting
+from undrift.schema.types import ID_TAG, OWNER_TAG
+from undrift.values import Doc, digest, pick
+
+# How often the same write may be accepted without effect before it is slowed down.
+_FREE_REPEATS = 5
+
+
+@dataclass(frozen=True)
+class Wanted:
+    spec: Doc
+    # Fields left out of the spec because a reference in them is not resolved.
+    unresolved: frozenset[str] = frozenset()
+
+    def completed(self, kind: Kind, resource_id: str, uid: str) -> "Wanted":
+        """With what is declared without being written: the ownership tags, and no access beyond what is given."""
+        fields = kind.schema.fields
+        no_access = {name: empty_value(each.type) for name, each in fields.items() if each.grants_access}
+        spec = {name: value for name, value in (no_access | self.spec).items() if name not in self.unresolved}
+        return replace(self, spec={**spec, TAGS: {**spec.get(TAGS, {}), OWNER_TAG: uid, ID_TAG: resource_id[:256]}})
+
+
+@dataclass(frozen=True)
+class Step:
+    facet: Facet
+    calls: tuple[Call, ...]
+    # What to record before the calls are sent.
+    attempt: Attempt
+
+
+@dataclass
+class Plan:
+    # What is remembered, brought up to date with this observation.
+    applied: Applied
+    steps: list[Step] = field(default_factory=list)
+    setbacks: list[Setback] = field(default_factory=list)
+    # Paths, in ACK's names, at which AWS has moved away from a value that was once read back equal.
+    drifted: list[str] = field(default_factory=list)
+
+
+def decide(kind: Kind, wanted: Wanted, observed: Observed, applied: Applied, now: float) -> Plan:
+    """With no steps, no setbacks and nothing unresolved, the resource matches the whole spec."""
+    return _Planner(kind, wanted, observed, Plan(applied.copy()), now).run()
+
+
+def next_round(steps: Iterable[Step]) -> list[Step]:
+    """The steps that can be taken on one read. A slow call, or one that follows others, needs a read of its own."""
+    taken: list[Step] = []
+    for step in steps:
+        if step.attempt.slow or step.facet.follows:
+            return taken or [step]
+        taken.append(step)
+    return taken
+
+
+def paths_of(paths: Mapping[str, str], fields: Collection[str]) -> dict[str, str]:
+    return {path: value for path, value in paths.items() if top_level(path) in fields}
+
+
+@dataclass
+class _Planner:
+    kind: Kind
+    wanted: Wanted
+    observed: Observed
+    plan: Plan
+    now: float
+
+    def __post_init__(self) -> None:
+        self.declared = declared_paths(self.kind.schema, self.wanted.spec)
+        self.attempts = self.plan.applied.attempts
+
+    def run(self) -> Plan:
+        busy = self._follow_slow_calls()
+        if busy:
+            self.plan.setbacks.append(busy)
+        elif isinstance(self.observed.phase, Failed):
+            self.plan.setbacks.append(Terminal(self.observed.phase.reason, self.observed.phase.message))
+        self._check_create_only()
+        unsettled = set(self.wanted.unresolved)
+        for facet in self.kind.facets:
+            if unsettled.intersection((*facet.fields, *facet.follows)) or not self._review(facet, bool(busy)):
+                unsettled.update(facet.fields)
+        return self.plan
+
+    def _follow_slow_calls(self) -> Waiting | None:
+        """Find out how the slow call that is outstanding has ended, if it has."""
+        observed = self.observed
+        if isinstance(observed.phase, Busy):
+            return Waiting(observed.phase.state, f"AWS is still working on it ({observed.phase.state})")
+        for name, attempt in list(self.attempts.items()):
+            if not attempt.slow:
+                continue
+            moved = observed.revision is None or observed.revision != attempt.revision
+            if not moved and attempt.stage is Stage.ACCEPTED and self._lagging(attempt):
+                return Waiting("Propagating", f"AWS has accepted the {name} update, and does not show it yet")
+            attempt = replace(attempt, slow=False)
+            if moved and (failure := observed.update_failure):
+                message = f"the {name} update failed: {failure.message}"
+                attempt = replace(attempt, stage=Stage.FAILED, again=True, reason=failure.reason, message=message)
+            self.attempts[name] = attempt
+        return None
+
+    def _lagging(self, attempt: Attempt) -> bool:
+        return self.now < attempt.at + self.kind.service.lag
+
+    def _check_create_only(self) -> None:
+        schema, owned = self.kind.schema, self.plan.applied.owned
+        fields = [name for name in self.kind.create_only if name not in self.wanted.unresolved]
+        for each in compare(schema, fields, self.wanted.spec, self.observed.spec, owned).differences:
+            message = (
+                f"spec.{schema.spell(each.path)} cannot change after creation (AWS has {each.have!r}); "
+                "put it back, or delete the resource and apply it again"
+            )
+            self.plan.setbacks.append(Terminal("CreateOnlyFieldChanged", message))
+
+    def _review(self, facet: Facet, busy: bool) -> bool:
+        """Plan for one facet, and say whether it is in sync."""
+        if self._unreadable(facet):
+            return False
+        digested = digest(pick(self.wanted.spec, (*facet.fields, *facet.follows)))
+        last = self.attempts.get(facet.name)
+        change = self._change(facet, last)
+        self._note_drift(facet, change)
+        needed = bool(change.differences) or change.again
+        if last and last.latched and last.input == digested and needed:
+            self.plan.setbacks.append(last.failure)
+            return False
+        if busy:
+            return False
+        if needed and self._plan_write(facet, change, digested, last):
+            return False
+        owned = self.plan.applied.owned
+        for path in paths_of(owned, facet.fields):
+            del owned[path]
+        owned.update(paths_of(self.declared, facet.fields))
+        self.attempts.pop(facet.name, None)
+        return True
+
+    def _unreadable(self, facet: Facet) -> bool:
+        ours = {top_level(path) for path in (*self.declared, *self.plan.applied.owned)}
+        hidden = [name for name in facet.fields if name in ours and name in self.observed.unreadable]
+        for name in hidden:
+            message = f"AWS will not show spec.{self.kind.schema.spell(name)}: {self.observed.unreadable[name]}"
+            self.plan.setbacks.append(Retrying("Unreadable", message))
+        return bool(hidden)
+
+    def _change(self, facet: Facet, last: Attempt | None) -> Change:
+        applied = self.plan.applied
+        found = compare(self.kind.schema, facet.fields, self.wanted.spec, self.observed.spec, applied.owned)
+        change = Change(
+            self.wanted.spec,
+            self.observed,
+            found.target,
+            found.differences,
+            applied.memos.get(facet.name, {}),
+            again=bool(last and last.again),
+            last_error=last.reason if last and last.stage is Stage.RETRYING else None,
+        )
+        return replace(change, differences=tuple(facet.compare(change))) if facet.compare else change
+
+    def _note_drift(self, facet: Facet, change: Change) -> None:
+        def under(paths: Mapping[str, str], root: str) -> dict[str, str]:
+            return {path: value for path, value in paths.items() if path == root or path.startswith(f"{root}.")}
+
+        for each in () if facet.follows else change.differences:
+            if (declared := under(self.declared, each.path)) and declared == under(self.plan.applied.owned, each.path):
+                self.plan.drifted.append(f"spec.{self.kind.schema.spell(each.path)}")
+
+    def _plan_write(self, facet: Facet, change: Change, digested: str, last: Attempt | None) -> bool:
+        """Add a step or a setback. False means that the facet needs neither."""
+        gap = digest([(each.path, each.want, each.have) for each in change.differences])
+        attempt = Attempt(digested, Stage.RECORDED, self.now, self.now, gap, self.observed.revision, again=change.again)
+        if last and last.input == digested:
+            in_vain = last.stage is Stage.ACCEPTED and last.gap == gap
+            if in_vain and (hold := self._hold(facet, last)):
+                self.plan.setbacks.append(hold)
+                return True
+            attempt = replace(attempt, since=last.since, repeats=last.repeats + 1 if in_vain else 0)
+        try:
+            calls = _until_busy(facet.write(change))
+        except Refused as refusal:
+            attempt = replace(attempt, stage=Stage.REJECTED, reason=refusal.reason, message=str(refusal))
+            self.attempts[facet.name] = attempt
+            self.plan.setbacks.append(attempt.failure)
+            return True
+        if calls:
+            self.plan.steps.append(Step(facet, calls, replace(attempt, slow=calls[-1].slow)))
+        elif change.differences:
+            raise AssertionError(f"the {facet.name} facet of {self.kind.id} has no call for {change.changed}")
+        return bool(calls)
+
+    def _hold(self, facet: Facet, last: Attempt) -> Setback | None:
+        """Why not to repeat a write that AWS accepted, and that has left the same differences."""
+        if self.observed.revision == last.revision and self._lagging(last):
+            return Waiting("Propagating", f"AWS has accepted the {facet.name} update, and does not show it yet")
+        if last.repeats >= _FREE_REPEATS and self.now < last.at + min(3600, 10 << (last.repeats - _FREE_REPEATS)):
+            message = f"the {facet.name} update has been made {last.repeats + 1} times, and AWS still differs"
+            return Retrying("NotConverging", message)
+        return None
+
+
+def _until_busy(calls: Iterable[Call]) -> tuple[Call, ...]:
+    taken = []
+    for call in calls:
+        taken.append(call)
+        if call.slow:
+            break
+    return tuple(taken)

@@ -1,0 +1,180 @@
+"""Reads a manifest's `spec` against a schema. It finds every problem at once, and gives a spec in API names."""
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass, field
+from typing import assert_never
+
+from undrift.ids import NAME, ResourceId
+from undrift.problems import Path, Problem, suggestion
+from undrift.schema.naming import folded
+from undrift.schema.scalars import coerce, describe
+from undrift.schema.types import (
+    ID_TAG,
+    OWNER_TAG,
+    TEXT,
+    Document,
+    Field,
+    ListOf,
+    MapOf,
+    Reference,
+    Scalar,
+    Struct,
+    Tags,
+    Type,
+)
+from undrift.values import Doc, Json, canonical, is_empty, parse_json
+
+_TAG = Struct({"Key": Field("key", TEXT, required=True), "Value": Field("value", TEXT)})
+_SOURCE = Struct({"Name": Field("name", TEXT, required=True), "Namespace": Field("namespace", TEXT)})
+_REF = Struct({"From": Field("from", _SOURCE, required=True)})
+
+
+@dataclass(frozen=True)
+class Link:
+    """Stands in a spec where a reference's value will go."""
+
+    target: ResourceId
+    export: str
+
+
+@dataclass
+class SpecReader:
+    namespace: str
+    known_kinds: Container[str]
+    problems: list[Problem] = field(default_factory=list)
+
+    def read(self, type_: Type, value: Json, at: Path) -> Json:
+        """The value in its one spelling, or None after a problem."""
+        match type_:
+            case Scalar():
+                return self._scalar(type_, value, at)
+            case Document():
+                return self._document(value, at)
+            case ListOf():
+                return self._list(type_, value, at)
+            case MapOf():
+                if not self._is(dict, value, at):
+                    return None
+                return {key: self.read(type_.value, item, (*at, key)) for key, item in value.items()}
+            case Tags():
+                return self._tags(value, at)
+            case Struct():
+                return self._struct(type_, value, at)
+        assert_never(type_)
+
+    def _complain(self, at: Path, message: str, *, unknown: bool = False) -> None:
+        self.problems.append(Problem(at, message, unknown))
+
+    def _is(self, wanted: type, value: Json, at: Path) -> bool:
+        if not isinstance(value, wanted):
+            self._complain(at, f"expected {describe(wanted())}, not {describe(value)}")
+        return isinstance(value, wanted)
+
+    def _scalar(self, scalar: Scalar, value: Json, at: Path) -> Json:
+        try:
+            value = coerce(scalar, value)
+        except ValueError as error:
+            self._complain(at, str(error))
+            return None
+        if value == "" or scalar.form in ("blob", "boolean"):
+            return value
+        if scalar.choices and value not in scalar.choices:
+            advice = suggestion(value, scalar.choices) or f"; the choices are {', '.join(scalar.choices)}"
+            self._complain(at, f"unknown value {value!r}{advice}", unknown=True)
+        size, unit = (len(value), " characters long") if isinstance(value, str) else (value, "")
+        if scalar.minimum is not None and size < scalar.minimum:
+            self._complain(at, f"must be at least {scalar.minimum}{unit}")
+        elif scalar.maximum is not None and size > scalar.maximum:
+            self._complain(at, f"must be at most {scalar.maximum}{unit}")
+        elif scalar.pattern and not re.fullmatch(scalar.pattern, value, re.ASCII):
+            self._complain(at, f"must match {scalar.pattern}")
+        return value
+
+    def _document(self, value: Json, at: Path) -> Json:
+        if isinstance(value, dict):
+            return canonical(value) if value else ""
+        if isinstance(value, str) and not value.strip():
+            return ""
+        try:
+            if isinstance(value, str) and isinstance(parse_json(value), dict):
+                return value.strip()
+            self._complain(at, "expected a JSON object, as text or as a mapping")
+        except ValueError as error:
+            self._complain(at, f"not valid JSON: {error}")
+        return None
+
+    def _list(self, type_: ListOf, value: Json, at: Path) -> Json:
+        if not self._is(list, value, at):
+            return None
+        if type_.maximum is not None and len(value) > type_.maximum:
+            self._complain(at, f"may have at most {type_.maximum} entries")
+        return [self.read(type_.item, item, (*at, index)) for index, item in enumerate(value)]
+
+    def _tags(self, value: Json, at: Path) -> Json:
+        entries: list[tuple[Path, Json, Json]]
+        if isinstance(value, list):
+            pairs = enumerate(self.read(ListOf(_TAG), value, at))
+            entries = [((*at, i), pair["Key"], pair.get("Value")) for i, pair in pairs if pair and pair.get("Key")]
+        elif self._is(dict, value, at):
+            entries = [((*at, key), key, item) for key, item in value.items()]
+        else:
+            return None
+        tags: Doc = {}
+        for where, key, item in entries:
+            if key in tags:
+                self._complain(where, f"the tag {key} is given twice")
+            elif key.lower().startswith("aws:") or key.lower() in (OWNER_TAG, ID_TAG):
+                self._complain(where, f"the tag {key} is reserved")
+            tags[key] = "" if item is None else self.read(TEXT, item, where)
+        return tags
+
+    def _struct(self, struct: Struct, value: Json, at: Path) -> Json:
+        if not self._is(dict, value, at):
+            return None
+        names = {name: member for member, each in struct.fields.items() for name in _names(each)}
+        members = {folded(name): member for name, member in names.items()}
+        result: Doc = {}
+        given: dict[str, str] = {}
+        for key, item in value.items():
+            member = members.get(folded(key))
+            if member is None:
+                self._complain((*at, key), f"unknown field{suggestion(key, names)}", unknown=True)
+            elif item is None:
+                continue
+            elif member in given:
+                self._complain((*at, key), f"give only one of {given[member]} and {key}")
+            else:
+                given[member] = key
+                result[member] = self._member(struct.fields[member], key, item, (*at, key))
+        for member, each in struct.fields.items():
+            if each.required and (member not in given or result[member] == "" or is_empty(value[given[member]])):
+                self._complain(at, f"{' or '.join(_names(each))} is required")
+        return result
+
+    def _member(self, field: Field, key: str, value: Json, at: Path) -> Json:
+        reference = field.reference
+        if reference is None or folded(key) != folded(reference.name):
+            return self.read(field.type, value, at)
+        if reference.kind not in self.known_kinds:
+            self._complain(at, f"undrift has no kind {reference.kind} to refer to; set {field.name} instead")
+            return None
+        if not isinstance(field.type, ListOf):
+            return self._link(reference, value, at)
+        if not self._is(list, value, at):
+            return None
+        return [self._link(reference, item, (*at, index)) for index, item in enumerate(value)]
+
+    def _link(self, reference: Reference, value: Json, at: Path) -> Link | None:
+        source = (self.read(_REF, value, at) or {}).get("From") or {}
+        if not (name := source.get("Name")):
+            return None
+        if (source.get("Namespace") or self.namespace) != self.namespace:
+            self._complain((*at, "from", "namespace"), f"a reference must stay inside the namespace {self.namespace}")
+        elif not NAME.fullmatch(name):
+            self._complain((*at, "from", "name"), f"expected the metadata.name of a {reference.kind}")
+        return Link(ResourceId(self.namespace, reference.kind, name), reference.export)
+
+
+def _names(field: Field) -> list[str]:
+    return [field.name, field.reference.name] if field.reference else [field.name]

@@ -1,0 +1,52 @@
+"""One spelling for each scalar, whether it came from YAML, a DynamoDB map or an API that speaks only strings."""
+
+import base64
+import binascii
+import math
+import re
+
+from undrift.schema.types import Scalar
+from undrift.values import Json, canonical
+
+# Kubernetes reads YAML 1.1, in which all of these are booleans.
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_WANTED = {
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "blob": "base64 text",
+}
+
+
+def coerce(scalar: Scalar, value: Json) -> Json:
+    """Raises ValueError with a message that never repeats the value, which may be a secret."""
+    if isinstance(value, dict | list) or value is None:
+        raise ValueError(f"expected {_WANTED[scalar.form]}, not {describe(value)}")
+    text = value if isinstance(value, str) else canonical(value)
+    try:
+        match scalar.form:
+            case "string":
+                return text
+            case "boolean":
+                return _BOOLEANS[text.strip().lower()]
+            case "integer" if re.fullmatch(r"\s*[+-]?[0-9]+(\.0+)?\s*", text):
+                return int(text.partition(".")[0])
+            case "number" if math.isfinite(float(text)):
+                return float(text)
+            case "blob":
+                return base64.b64encode(base64.b64decode("".join(text.split()), validate=True)).decode()
+    except (KeyError, ValueError, binascii.Error):
+        pass
+    raise ValueError(f"expected {_WANTED[scalar.form]}")
+
+
+def describe(value: Json) -> str:
+    match value:
+        case dict():
+            return "a mapping"
+        case list():
+            return "a list"
+        case None:
+            return "null"
+    return "a single value"

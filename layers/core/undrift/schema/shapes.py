@@ -1,0 +1,86 @@
+"""Builds a kind's schema from botocore's input shapes and the kind's few rules."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from undrift.aws import service_model
+from undrift.schema.naming import ack_name
+from undrift.schema.types import Field, Keep, ListOf, MapOf, Reference, Scalar, Struct, Type
+from undrift.values import Doc, Json
+
+_FORMS: Mapping[str, Any] = {
+    "string": "string",
+    "timestamp": "string",
+    "integer": "integer",
+    "long": "integer",
+    "float": "number",
+    "double": "number",
+    "boolean": "boolean",
+    "blob": "blob",
+}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What botocore's model does not say about a field. See `Field` for the meaning of most of these."""
+
+    name: str | None = None
+    type: Type | None = None
+    # Where the shape is, if not in the create call: `Operation` for its whole input, or `Operation.Member`.
+    shape: str | None = None
+    # The members of a structure to offer, when not all of them.
+    only: tuple[str, ...] | None = None
+    ordered: bool = False
+    pattern: str | None = None
+    required: bool | None = None
+    default: Json | Callable[[Doc], Json] | Keep = None
+    create_only: bool = False
+    grants_access: bool = False
+    reference: Reference | None = None
+
+
+def build_schema(service: str, create: str, members: Iterable[str], rules: Mapping[str, Rule]) -> Struct:
+    """`rules` is keyed by dotted paths of API names. A path passes through a list without an extra step."""
+    return _Builder(service_model(service), rules).structure(_input(service_model(service), create), "", members)
+
+
+def _input(model: Any, source: str) -> Any:
+    operation, _, member = source.partition(".")
+    shape = model.operation_model(operation).input_shape
+    return shape.members[member] if member else shape
+
+
+@dataclass(frozen=True)
+class _Builder:
+    model: Any
+    rules: Mapping[str, Rule]
+
+    def structure(self, shape: Any, prefix: str, members: Iterable[str]) -> Struct:
+        return Struct({member: self._field(shape, member, prefix + member) for member in members})
+
+    def _field(self, parent: Any, member: str, path: str) -> Field:
+        rule = self.rules.get(path, Rule())
+        type_ = rule.type or self._type(_input(self.model, rule.shape) if rule.shape else parent.members[member], path)
+        if isinstance(type_, Scalar) and rule.pattern:
+            type_ = replace(type_, pattern=rule.pattern)
+        return Field(
+            name=rule.name or ack_name(member),
+            type=type_,
+            required=member in parent.required_members if rule.required is None else rule.required,
+            default=rule.default,
+            create_only=rule.create_only,
+            grants_access=rule.grants_access,
+            reference=rule.reference,
+        )
+
+    def _type(self, shape: Any, path: str) -> Type:
+        rule, limits = self.rules.get(path, Rule()), shape.metadata
+        match shape.type_name:
+            case "structure":
+                return self.structure(shape, f"{path}.", rule.only or shape.members)
+            case "list":
+                return ListOf(self._type(shape.member, path), rule.ordered, limits.get("max"))
+            case "map":
+                return MapOf(self._type(shape.value, path))
+        return Scalar(_FORMS[shape.type_name], tuple(limits.get("enum", ())), limits.get("min"), limits.get("max"))

@@ -1,0 +1,104 @@
+"""The closed set of types that a spec is made of."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import Literal, TypeAlias
+
+from undrift.values import Doc, Json
+
+
+class Keep(Enum):
+    KEEP = "keep"
+
+
+# The default of a field that AWS cannot unset: removing it from the manifest only stops managing it.
+KEEP = Keep.KEEP
+
+OWNER_TAG = "undrift/uid"
+ID_TAG = "undrift/id"
+
+
+@dataclass(frozen=True)
+class Scalar:
+    form: Literal["string", "integer", "number", "boolean", "blob"]
+    choices: tuple[str, ...] = ()
+    # Bounds on a number's value, or on a string's length.
+    minimum: float | None = None
+    maximum: float | None = None
+    pattern: str | None = None
+
+
+@dataclass(frozen=True)
+class Document:
+    """JSON text, which a manifest may also give as a mapping. It is compared by `meaning`."""
+
+    meaning: Callable[[Doc], Json] = dict
+    # Top-level keys that AWS fills in when they are left out.
+    implied: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ListOf:
+    item: "Type"
+    ordered: bool = False
+    maximum: int | None = None
+
+
+@dataclass(frozen=True)
+class MapOf:
+    value: "Type"
+
+
+@dataclass(frozen=True)
+class Tags:
+    """A map in which each key is owned separately. Manifests give a map, or a list of `key` and `value`."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The `…Ref` twin of a field, which takes the field's value from another resource."""
+
+    name: str
+    kind: str
+    export: str = "arn"
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    type: "Type"
+    required: bool = False
+    # What is put back when the field leaves the manifest: a value, a function of the spec, or KEEP.
+    default: Json | Callable[[Doc], Json] | Keep = None
+    create_only: bool = False
+    # Counts as declared, and empty, even when the manifest leaves it out.
+    grants_access: bool = False
+    reference: Reference | None = None
+
+
+@dataclass(frozen=True)
+class Struct:
+    fields: Mapping[str, Field]
+
+    def spell(self, path: str) -> str:
+        """A dotted path of API names, as the manifest writes it."""
+        head, _, rest = path.partition(".")
+        field = self.fields[head]
+        if not rest:
+            return field.name
+        return f"{field.name}.{field.type.spell(rest) if isinstance(field.type, Struct) else rest}"
+
+
+Type: TypeAlias = Scalar | Document | ListOf | MapOf | Tags | Struct
+
+TEXT = Scalar("string")
+BOOLEAN = Scalar("boolean")
+
+
+def whole_number(minimum: int, maximum: int) -> Scalar:
+    return Scalar("integer", minimum=minimum, maximum=maximum)
+
+
+def one_of(*choices: str) -> Scalar:
+    return Scalar("string", choices)

@@ -1,0 +1,1 @@
+"""The two DynamoDB tables. Nothing outside this package knows how an item is laid out."""

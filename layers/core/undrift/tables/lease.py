@@ -1,0 +1,136 @@
+"""The lease on a resource's control item. Its holder alone may act on the resource or write its state."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+from undrift.tables import dynamo
+from undrift.tables.dynamo import ConditionFailed, Item, Write, encode, text, values
+from undrift.tables.record import Incarnation, Record
+from undrift.tables.state import CONTROL, FORMAT, UNSETTLED, StateTable, checked, stored_record
+from undrift.values import Doc
+
+# A request that the SDK repeats after a lost reply finds the lease already its own.
+_FREE = "(attribute_not_exists(holder) OR held_until < :now OR holder = :holder)"
+_KNOWN_FORMAT = "(attribute_not_exists(#format) OR #format <= :format)"
+_OURS = "holder = :holder"
+_CLEAN = "attribute_not_exists(dirty)"
+
+
+class Held(Exception):
+    """Another pass has the lease."""
+
+
+class Superseded(Exception):
+    """The resource has another wait loop now, or needs none."""
+
+
+class LeaseLost(Exception):
+    """The lease ran out and another pass has taken it. Nothing was written."""
+
+
+class Dirty(Exception):
+    """A hint came during the pass, so what the pass read may be old. Nothing was written."""
+
+    def __init__(self, *, by_event: bool) -> None:
+        super().__init__("a hint came during the pass")
+        self.by_event = by_event
+
+
+@dataclass(frozen=True)
+class Due:
+    lane: str
+    at: float
+
+
+def mark_dirty(table: StateTable, key: str, now: float, *, by_event: bool) -> bool:
+    """Leave word for the holder. False means that the lease has ended meanwhile, and nobody would read it."""
+    update = table.key(key, CONTROL) | {
+        "UpdateExpression": "SET dirty = :yes" + (", by_event = :yes" if by_event else ""),
+        "ConditionExpression": "held_until >= :now",
+        "ExpressionAttributeValues": values(yes=True, now=now),
+    }
+    try:
+        dynamo.write(table.client, [Write("Update", update)])
+    except ConditionFailed:
+        return False
+    return True
+
+
+@dataclass
+class Lease:
+    table: StateTable
+    key: str
+    holder: str
+    record: Record
+
+    def __post_init__(self) -> None:
+        self._committed = self.record.dumps()
+
+    @classmethod
+    def take(
+        cls, table: StateTable, key: str, new_id: Callable[[], str], now: float, until: float, loop: str | None
+    ) -> Self:
+        """Raises Held or, when only the wait loop `loop` is asking, Superseded.
+
+        The resource falls due when the lease ends, so the sweep picks up after a holder that dies.
+        """
+
+        def refusal(item: Item) -> Exception:
+            return Held() if float(checked(item).get("held_until", {}).get("N", 0)) >= now else Superseded()
+
+        holder = new_id()
+        update = table.key(key, CONTROL) | {
+            "UpdateExpression": "SET holder = :holder, held_until = :until, due = :until, lane = :lane,"
+            " #format = :format REMOVE dirty, by_event",
+            "ConditionExpression": f"{_FREE} AND {_KNOWN_FORMAT}" + (" AND wait_loop = :loop" if loop else ""),
+            "ExpressionAttributeNames": {"#format": "format"},
+            "ExpressionAttributeValues": values(holder=holder, until=until, now=now, lane=UNSETTLED, format=FORMAT)
+            | (values(loop=loop) if loop else {}),
+            "ReturnValues": "ALL_NEW",
+        }
+        item = dynamo.write(table.client, [Write("Update", update, refusal)])
+        return cls(table, key, holder, stored_record(item) or Record(Incarnation(new_id())))
+
+    def commit(self, *writes: Write) -> None:
+        """Save the record and make the writes, all or nothing."""
+        stored = self._stored()
+        update = self._if(_OURS) | {"ExpressionAttributeNames": {f"#{name}": name for name in stored}}
+        update["UpdateExpression"] = "SET " + ", ".join(f"#{name} = :{name}" for name in stored)
+        update["ExpressionAttributeValues"] |= values(**stored)
+        dynamo.write(self.table.client, [Write("Update", update, self._refusal), *writes])
+        self._committed = stored["record"]
+
+    def revert(self) -> None:
+        """Drop the changes to the record since it was last committed."""
+        self.record = Record.loads(self._committed)
+
+    def release(self, due: Due | None, *writes: Write, even_if_dirty: bool = False) -> None:
+        """Commit and let go. Without `due`, the sweep will never come back to the resource."""
+        item = encode(id=self.key, part=CONTROL, format=FORMAT, **self._stored())
+        item |= encode(lane=due.lane, due=due.at) if due else {}
+        put = self._if(_OURS if even_if_dirty else f"{_OURS} AND {_CLEAN}")
+        del put["Key"]
+        dynamo.write(self.table.client, [Write("Put", put | {"Item": item}, self._refusal), *writes])
+
+    def erase(self, *writes: Write) -> None:
+        """Let go, and leave no record."""
+        dynamo.write(self.table.client, [Write("Delete", self._if(f"{_OURS} AND {_CLEAN}"), self._refusal), *writes])
+
+    def _stored(self) -> dict[str, str]:
+        """The record, and the two facts in it that other passes' conditions test."""
+        record, resource = self.record, self.record.resource
+        return {
+            "record": record.dumps(),
+            "wait_loop": record.loop.name if record.loop else "",
+            "offered": resource.uid if record.offer.values and not resource.deleting else "",
+        }
+
+    def _if(self, condition: str) -> Doc:
+        return self.table.key(self.key, CONTROL) | {
+            "ConditionExpression": condition,
+            "ExpressionAttributeValues": values(holder=self.holder),
+        }
+
+    def _refusal(self, item: Item) -> Exception:
+        return Dirty(by_event="by_event" in item) if text(item, "holder") == self.holder else LeaseLost()

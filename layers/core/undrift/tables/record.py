@@ -1,0 +1,102 @@
+"""The reconciler's private memory of one row. It is stored as JSON, and changed only under the lease."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Self
+
+from undrift.attempts import Applied, Attempt, Stage
+from undrift.aws import Place
+from undrift.manifest import DeletionPolicy
+from undrift.values import Doc, canonical
+
+
+@dataclass(frozen=True)
+class Identity:
+    place: Place
+    # The name, or the id that AWS assigned: None until the create call has given it.
+    key: str | None
+
+
+@dataclass(frozen=True)
+class Creation:
+    """A create call whose result reads cannot be trusted to show yet."""
+
+    at: float
+    accepted: bool = False
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What dependants may know of a resource."""
+
+    # By export name. Empty while the resource does not exist.
+    values: dict[str, str] = field(default_factory=dict)
+    ready: bool = False
+    # Terminal, or waiting for something that is.
+    stuck: bool = False
+
+
+@dataclass
+class Incarnation:
+    """One life of a resource, from its first manifest to its deletion."""
+
+    uid: str
+    identity: Identity | None = None
+    claim: str | None = None
+    handle: Doc = field(default_factory=dict)
+    birth: str | None = None
+    # It has been read, and was ours.
+    existed: bool = False
+    creation: Creation | None = None
+    applied: Applied = field(default_factory=Applied)
+    policy: DeletionPolicy = DeletionPolicy.DELETE
+    deleting: bool = False
+    # The row has vanished, and this is its tombstone.
+    released: bool = False
+
+
+@dataclass(frozen=True)
+class Loop:
+    name: str
+    wake_at: float
+
+
+@dataclass
+class Record:
+    resource: Incarnation
+    # The row's version and sync token, as last handled.
+    version: str = ""
+    sync: str = ""
+    has_intent: bool = False
+    # Each target that has an edge from us: the uid that we hold, or "" while we only wait for it.
+    links: dict[str, str] = field(default_factory=dict)
+    blocked_on: list[str] = field(default_factory=list)
+    offer: Offer = field(default_factory=Offer)
+    # A digest of the news that dependants were last woken for, and the last one woken if that was cut short.
+    announced: str = ""
+    announced_up_to: str = ""
+    loop: Loop | None = None
+    # Passes in a row that have neither settled nor made progress.
+    idle_turns: int = 0
+    second_look_at: float = 0
+
+    def dumps(self) -> str:
+        return canonical(asdict(self))
+
+    @classmethod
+    def loads(cls, stored: str) -> Self:
+        data = json.loads(stored)
+        data["resource"] = _incarnation(data["resource"])
+        data["offer"] = Offer(**data["offer"])
+        data["loop"] = data["loop"] and Loop(**data["loop"])
+        return cls(**data)
+
+
+def _incarnation(data: Doc) -> Incarnation:
+    identity, applied = data["identity"], data["applied"]
+    attempts = {name: Attempt(**{**each, "stage": Stage(each["stage"])}) for name, each in applied["attempts"].items()}
+    data["identity"] = identity and Identity(Place(**identity["place"]), identity["key"])
+    data["creation"] = data["creation"] and Creation(**data["creation"])
+    data["applied"] = Applied(applied["owned"], attempts, applied["memos"])
+    data["policy"] = DeletionPolicy(data["policy"])
+    return Incarnation(**data)

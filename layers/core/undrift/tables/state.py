@@ -1,0 +1,180 @@
+"""The state table, which only the handlers write. docs/tables.md lists its items.
+
+Methods that return a `Write` change nothing: a pass hands them to `Lease.commit`, so they take effect only while
+it holds the lease.
+"""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from undrift.aws import Call
+from undrift.status import READY, holds
+from undrift.tables import dynamo
+from undrift.tables.dynamo import Item, Write, encode, text, values
+from undrift.tables.record import Record
+from undrift.values import Doc, canonical
+
+FORMAT = 1
+DUE_INDEX = "due"
+# The lane of the due index for everything but a settled resource's resync, which has its service's lane.
+UNSETTLED = "#unsettled"
+CONTROL = "control"
+_STATUS = "status"
+_INTENT = "intent"
+_DEPENDANT = "dependant#"
+_CHECKPOINT = ("#sweep", "checkpoint")
+
+
+class NewerFormat(Exception):
+    def __init__(self, item: Item) -> None:
+        super().__init__(
+            f"the state of {text(item, 'id')} has format {item['format']['N']}, and this undrift reads up to {FORMAT}; "
+            "upgrade undrift"
+        )
+
+
+class ClaimTaken(Exception):
+    def __init__(self, item: Item) -> None:
+        self.owner = text(item, "owner")
+        super().__init__(f"claimed by {self.owner}")
+
+
+class TargetChanged(Exception):
+    """A reference's target has gone, or has begun to go, since it was read."""
+
+
+@dataclass(frozen=True)
+class StoredStatus:
+    status: Doc
+    sync: str
+
+
+@dataclass(frozen=True)
+class Dependant:
+    key: str
+    # It uses the target. One that only waits for the target does not hold up its deletion.
+    holds: bool
+
+
+def checked(item: Item) -> Item:
+    if int(item.get("format", {}).get("N", FORMAT)) > FORMAT:
+        raise NewerFormat(item)
+    return item
+
+
+def stored_status(item: Item) -> StoredStatus:
+    return StoredStatus(json.loads(text(checked(item), "status")), text(item, "sync"))
+
+
+def stored_record(item: Item) -> Record | None:
+    return Record.loads(text(checked(item), "record")) if "record" in item else None
+
+
+@dataclass(frozen=True)
+class StateTable:
+    client: Any
+    name: str
+
+    def locate_status(self, key: str) -> tuple[str, Item]:
+        return self.name, encode(id=key, part=_STATUS)
+
+    def statuses(self, keys: Iterable[str]) -> dict[str, StoredStatus]:
+        return {text(item, "id"): stored_status(item) for item in self._get_many(keys, _STATUS)}
+
+    def put_status(self, key: str, stored: StoredStatus) -> Write:
+        status = stored.status
+        return self._put(key, _STATUS, status=canonical(status), ready=holds(status, READY), sync=stored.sync or None)
+
+    def remove_status(self, key: str) -> Write:
+        return self._remove(key, _STATUS)
+
+    def records(self, keys: Iterable[str]) -> dict[str, Record]:
+        found = {text(item, "id"): stored_record(item) for item in self._get_many(keys, CONTROL)}
+        return {key: record for key, record in found.items() if record}
+
+    def intent(self, key: str) -> list[Call]:
+        stored = [zlib.decompress(item["calls"]["B"]) for item in self._get_many([key], _INTENT)]
+        return [Call(**call) for calls in stored for call in json.loads(calls)]
+
+    def put_intent(self, key: str, calls: Sequence[Call]) -> Write:
+        # Compressed, because the calls for a manifest of the largest size can be longer than the manifest.
+        return self._put(key, _INTENT, calls=zlib.compress(canonical([asdict(call) for call in calls]).encode()))
+
+    def remove_intent(self, key: str) -> Write:
+        return self._remove(key, _INTENT)
+
+    def owner(self, claim: str) -> str | None:
+        reply = self.client.get_item(**self.key(f"#claim/{claim}", "claim"), ConsistentRead=True)
+        return text(checked(reply.get("Item", {})), "owner") or None
+
+    def put_claim(self, claim: str, key: str) -> Write:
+        params = self._put(f"#claim/{claim}", "claim", owner=key).params | {
+            "ConditionExpression": "attribute_not_exists(id) OR #owner = :owner",
+            "ExpressionAttributeNames": {"#owner": "owner"},
+            "ExpressionAttributeValues": values(owner=key),
+        }
+        return Write("Put", params, ClaimTaken)
+
+    def remove_claim(self, claim: str) -> Write:
+        return self._remove(f"#claim/{claim}", "claim")
+
+    def dependants(self, key: str) -> list[Dependant]:
+        """In the order of their keys."""
+        pages = self.client.get_paginator("query").paginate(
+            TableName=self.name,
+            ConsistentRead=True,
+            KeyConditionExpression="id = :id AND begins_with(part, :prefix)",
+            ExpressionAttributeValues=values(id=key, prefix=_DEPENDANT),
+        )
+        items = (checked(item) for page in pages for item in page["Items"])
+        return [Dependant(text(item, "part").removeprefix(_DEPENDANT), item["holds"]["BOOL"]) for item in items]
+
+    def put_edge(self, target: str, dependant: Dependant) -> Write:
+        return self._put(target, _DEPENDANT + dependant.key, holds=dependant.holds)
+
+    def remove_edge(self, target: str, key: str) -> Write:
+        return self._remove(target, _DEPENDANT + key)
+
+    def still_offered(self, target: str, uid: str) -> Write:
+        condition = {"ConditionExpression": "offered = :uid", "ExpressionAttributeValues": values(uid=uid)}
+        return Write("ConditionCheck", self.key(target, CONTROL) | condition, TargetChanged)
+
+    def due(self, lane: str, now: float, limit: int) -> list[str]:
+        """The longest overdue first. The index may lag, which at worst costs a look that was not needed."""
+        reply = self.client.query(
+            TableName=self.name,
+            IndexName=DUE_INDEX,
+            KeyConditionExpression="lane = :lane AND due <= :now",
+            ExpressionAttributeValues=values(lane=lane, now=now),
+            Limit=limit,
+        )
+        return [text(item, "id") for item in reply["Items"]]
+
+    def page(self, start: Item | None, limit: int) -> tuple[list[str], Item | None]:
+        """The keys that are still being looked after, which leaves out tombstones, from one page of a scan."""
+        items, following = dynamo.scan_page(self.client, self.name, start, limit)
+        return [text(item, "id") for item in items if text(item, "part") == CONTROL and "due" in item], following
+
+    def checkpoint(self) -> Doc:
+        item = checked(self.client.get_item(**self.key(*_CHECKPOINT), ConsistentRead=True).get("Item", {}))
+        positions: Doc = json.loads(text(item, "positions") or "{}")
+        return positions
+
+    def save_checkpoint(self, positions: Doc, now: float) -> None:
+        dynamo.write(self.client, [self._put(*_CHECKPOINT, positions=canonical(positions), swept_at=now)])
+
+    def key(self, key: str, part: str) -> Doc:
+        return {"TableName": self.name, "Key": encode(id=key, part=part)}
+
+    def _get_many(self, keys: Iterable[str], part: str) -> Iterator[Item]:
+        located = [(self.name, encode(id=key, part=part)) for key in keys]
+        return (checked(item) for _, item in dynamo.get_many(self.client, located))
+
+    def _put(self, key: str, part: str, **attributes: str | bool | float | bytes | None) -> Write:
+        return Write("Put", {"TableName": self.name, "Item": encode(id=key, part=part, format=FORMAT, **attributes)})
+
+    def _remove(self, key: str, part: str) -> Write:
+        return Write("Delete", self.key(key, part))

@@ -1,0 +1,59 @@
+"""JSON values: the one form in which specs, requests, replies and records are held, compared and hashed."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any, TypeAlias
+
+Json: TypeAlias = Any
+Doc: TypeAlias = dict[str, Json]
+
+
+def canonical(value: Json) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def digest(value: Json) -> str:
+    return hashlib.sha256(canonical(value).encode()).hexdigest()[:16]
+
+
+def parse_json(text: str) -> Json:
+    """Parse strictly. A repeated key or NaN raises ValueError, because two readers could disagree on its meaning."""
+
+    def unique(pairs: list[tuple[str, Json]]) -> Doc:
+        result: Doc = {}
+        for key, value in pairs:
+            if key in result:
+                raise ValueError(f"the key {key!r} appears twice")
+            result[key] = value
+        return result
+
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is not a JSON value")
+
+    try:
+        return json.loads(text, object_pairs_hook=unique, parse_constant=refuse)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def is_empty(value: Json) -> bool:
+    """AWS spells "not set" in several ways. Zero and false are values."""
+    return value is None or value in ("", [], {})
+
+
+def compact(value: Json) -> Json:
+    """Drop the empty members of a structure, at any depth. Not for maps whose empty values mean something."""
+    if not isinstance(value, dict):
+        return value
+    members = {key: compact(member) for key, member in value.items()}
+    return {key: member for key, member in members.items() if not is_empty(member)}
+
+
+def pick(source: Mapping[str, Json], keys: Iterable[str]) -> Doc:
+    return {key: source[key] for key in keys if key in source}
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
