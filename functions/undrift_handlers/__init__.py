@@ -1,0 +1,1 @@
+"""The four Lambda functions. Each unpacks its event and calls the core."""

@@ -1,0 +1,46 @@
+"""What the handlers share: the runtime of this process, its log and its metrics."""
+
+import os
+from functools import cache
+
+from aws_lambda_powertools import Logger, Metrics
+from aws_lambda_powertools.metrics import MetricUnit
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from undrift.aws import Clients, shared_session
+from undrift.engine.reconcile import Result
+from undrift.engine.runtime import Runtime, Settings
+
+# The core's own loggers are children of this one.
+logger = Logger(service="undrift")
+metrics = Metrics(namespace="Undrift", service="undrift")
+
+
+@cache
+def runtime() -> Runtime:
+    return Runtime(Settings.from_environment(os.environ), Clients(shared_session()))
+
+
+def deadline(context: LambdaContext) -> float:
+    return runtime().clock() + context.get_remaining_time_in_millis() / 1000
+
+
+def count(name: str, value: int) -> None:
+    metrics.add_metric(name=name, unit=MetricUnit.Count, value=value)
+
+
+def report(key: str, cause: str, result: Result) -> None:
+    count("Writes", len(result.written))
+    if result.outcome is None:
+        logger.info("left to another pass", resource=key, cause=cause)
+        return
+    logger.info(
+        "pass",
+        resource=key,
+        cause=cause,
+        outcome=type(result.outcome).__name__,
+        reason=result.outcome.reason,
+        detail=result.outcome.message,
+        written=result.written,
+        drifted=result.drifted,
+    )

@@ -1,0 +1,1 @@
+"""The CDK stack. `stack` wires the constructs together and makes every grant."""

@@ -1,0 +1,121 @@
+"""The whole deployment: what triggers each function, and all that each may do."""
+
+from aws_cdk import App, CfnOutput, Duration, Stack
+from aws_cdk import aws_events as events
+from aws_cdk import aws_events_targets as targets
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_lambda_event_sources as sources
+from constructs import Construct
+
+from undrift.engine.runtime import Settings
+from undrift.engine.sweep import TICK_SECONDS
+from undrift.kinds import KINDS
+from undrift.permissions import grants_for
+from undrift.tables.state import DUE_INDEX
+from undrift_cdk.drift_rules import DriftRules
+from undrift_cdk.handlers import PASS_TIMEOUT, Handlers
+from undrift_cdk.hint_queue import HintQueue
+from undrift_cdk.tables import Tables
+from undrift_cdk.wait_loop import WaitLoop, wait_loop_arn
+
+DEFAULT_RESYNC_SECONDS = 3600
+
+
+def add_stack(app: App) -> "UndriftStack":
+    """Add the stack to an app, as its context sets it up."""
+    name = app.node.try_get_context("undrift:stackName") or "Undrift"
+    resync = str(app.node.try_get_context("undrift:resyncSeconds") or DEFAULT_RESYNC_SECONDS)
+    if not resync.isdecimal() or int(resync) < 1:
+        raise SystemExit(f"undrift:resyncSeconds must be a whole number of seconds, not {resync!r}")
+    return UndriftStack(app, name, resync_seconds=int(resync))
+
+
+class UndriftStack(Stack):
+    def __init__(self, scope: Construct, construct_id: str, *, resync_seconds: int = DEFAULT_RESYNC_SECONDS) -> None:
+        super().__init__(
+            scope, construct_id, description="undrift: keeps AWS resources as their manifests describe them"
+        )
+        tables = Tables(self, "Tables")
+        hints = HintQueue(self, "Hints", handler_timeout=PASS_TIMEOUT)
+        handlers = Handlers(
+            self,
+            "Handlers",
+            settings=lambda own_role: Settings(
+                partition=self.partition,
+                account=self.account,
+                region=self.region,
+                desired_table=tables.desired.table_name,
+                state_table=tables.state.table_name,
+                hint_queue=hints.queue.queue_url,
+                dead_letter_queue=hints.dead_letters.queue_url,
+                wait_loop=wait_loop_arn(self),
+                own_role=own_role,
+                resync_seconds=str(resync_seconds),
+            ),
+        )
+        loop = WaitLoop(self, "WaitLoop", wake=handlers.wake)
+        DriftRules(self, "DriftRules", queue=hints.queue)
+        self._trigger(handlers, tables, hints)
+        self._grant(handlers, tables, hints)
+        # Hints must not be consumed before a pass can start its wait loop.
+        handlers.reconcile.node.add_dependency(loop)
+        CfnOutput(self, "DesiredTable", value=tables.desired.table_name, description="Push manifests here")
+        CfnOutput(self, "StateTable", value=tables.state.table_name, description="Read status here")
+
+    def _trigger(self, handlers: Handlers, tables: Tables, hints: HintQueue) -> None:
+        handlers.dispatch.add_event_source(
+            sources.DynamoEventSource(
+                tables.desired,
+                # LATEST can miss records while the mapping is being created or updated.
+                starting_position=lambda_.StartingPosition.TRIM_HORIZON,
+                batch_size=100,
+                # The default, for ever, would block a shard for a day. The sweep finds whatever is given up here.
+                retry_attempts=10,
+                on_failure=sources.SqsDlq(hints.dead_letters),
+            )
+        )
+        # The mapping bounds concurrency. Reserving it instead would fail in a new account, whose total is 10.
+        handlers.reconcile.add_event_source(
+            sources.SqsEventSource(hints.queue, batch_size=10, max_concurrency=4, report_batch_item_failures=True)
+        )
+        events.Rule(
+            self,
+            "SweepSchedule",
+            description="undrift: the sweep",
+            schedule=events.Schedule.rate(Duration.seconds(TICK_SECONDS)),
+            targets=[targets.LambdaFunction(handlers.sweep, retry_attempts=0)],
+        )
+
+    def _grant(self, handlers: Handlers, tables: Tables, hints: HintQueue) -> None:
+        def allow(grantee: iam.IGrantable, service: str, actions: str, *resources: str) -> None:
+            statement = iam.PolicyStatement(actions=[f"{service}:{a}" for a in actions.split()], resources=[*resources])
+            grantee.grant_principal.add_to_principal_policy(statement)
+
+        desired, state = tables.desired.table_arn, tables.state.table_arn
+        allow(handlers.dispatch, "sqs", "SendMessage", hints.queue.queue_arn)
+
+        sweep = handlers.sweep
+        allow(sweep, "sqs", "SendMessage GetQueueAttributes", hints.queue.queue_arn)
+        allow(sweep, "dynamodb", "BatchGetItem Scan", desired)
+        allow(sweep, "dynamodb", "BatchGetItem GetItem Scan", state)
+        allow(sweep, "dynamodb", "Query", f"{state}/index/{DUE_INDEX}")
+        sweep.add_to_role_policy(
+            iam.PolicyStatement(
+                actions=["dynamodb:PutItem"],
+                resources=[state],
+                conditions={"ForAllValues:StringEquals": {"dynamodb:LeadingKeys": ["#sweep"]}},
+            )
+        )
+
+        role = handlers.reconciler_role
+        allow(role, "dynamodb", "BatchGetItem ConditionCheckItem DeleteItem", desired)
+        allow(role, "dynamodb", "BatchGetItem ConditionCheckItem DeleteItem GetItem PutItem Query UpdateItem", state)
+        allow(role, "sqs", "SendMessage", hints.dead_letters.queue_arn)
+        allow(role, "states", "StartExecution", wait_loop_arn(self))
+        allow(role, "states", "StopExecution", f"{wait_loop_arn(self, 'execution')}:*")
+        for grant in (grant for kind in KINDS.values() for grant in grants_for(kind)):
+            resources = [each.format(partition=self.partition, account=self.account) for each in grant.resources]
+            role.add_to_policy(
+                iam.PolicyStatement(actions=[*grant.actions], resources=resources, conditions=grant.conditions or None)
+            )
