@@ -1,0 +1,107 @@
+"""`undrift demo`: the whole story in a sandbox of its own, which is gone afterwards."""
+
+import json
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import boto3
+
+from undrift.status import DRIFTED, READY, condition, holds
+from undrift_cli import CliError, Exit, changing, viewing
+from undrift_cli.deployment import Deployment, explained
+from undrift_cli.loading import load_manifests
+from undrift_cli.output import say
+from undrift_cli.watching import watch
+from undrift_sandbox import STACK
+from undrift_sandbox.control import Sandbox
+
+_FUNCTION = "orders"
+_KEY = f"default/lambda.Function/{_FUNCTION}"
+_PATIENCE = 60
+
+
+def demo() -> None:
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory(prefix="undrift-demo-") as folder, explained():
+        sandbox = Sandbox.at(Path(folder))
+        say("1. Deploy undrift into a sandbox")
+        sandbox.up(say=say)
+        try:
+            os.environ.update(sandbox.settings(os.environ))
+            _story(sandbox, Deployment.find(STACK))
+        finally:
+            sandbox.down()
+    say("", f"The sandbox is gone. That took {time.monotonic() - started:.0f} s, and nothing touched real AWS.")
+
+
+def _story(sandbox: Sandbox, deployment: Deployment) -> None:
+    say("", "2. Apply a role, a queue, and a function that refers to the role")
+    keys = changing.apply(deployment, load_manifests([str(_examples())], None, lenient=False))
+    if watch(deployment, keys, "ready", _PATIENCE) is not Exit.OK:
+        raise CliError("The examples did not become ready.")
+
+    say("", "3. Change the function behind undrift's back, with boto3")
+    _show_repair(sandbox, deployment)
+    say("")
+    viewing.print_table(deployment.read(keys), with_namespace=False)
+
+    say("", "4. Delete all three; the role waits for the function")
+    changing.delete(deployment, keys, confirmed=True, missing_ok=False)
+    if watch(deployment, keys, "deleted", _PATIENCE) is not Exit.OK:
+        raise CliError("The examples were not deleted.")
+
+
+def _show_repair(sandbox: Sandbox, deployment: Deployment) -> None:
+    session = boto3.Session()
+    functions = session.client("lambda")
+    declared = functions.get_function_configuration(FunctionName=_FUNCTION)["Timeout"]
+    changed_at = time.time()
+    functions.update_function_configuration(FunctionName=_FUNCTION, Timeout=900)
+    say(f"  timeout: {declared} -> 900")
+    told: set[str] = set()
+    while time.time() < changed_at + _PATIENCE:
+        status = viewing.find_one(deployment, _KEY).status(time.time())
+        for line in (*_events(session, changed_at), *_writes(sandbox, changed_at)):
+            if line not in told:
+                told.add(line)
+                say(f"  +{time.time() - changed_at:.1f} s  {line}")
+        drift = condition(status, DRIFTED)
+        if holds(status, READY) and drift["reason"] == "Repaired" and len(told) > 1:
+            now = functions.get_function_configuration(FunctionName=_FUNCTION)["Timeout"]
+            say(
+                f"  +{time.time() - changed_at:.1f} s  repaired {drift['message']} and read it back",
+                f"  timeout: 900 -> {now}",
+            )
+            return
+        time.sleep(0.1)
+    raise CliError("The change was not undone.")
+
+
+def _events(session: Any, since: float) -> Iterator[str]:
+    """The events that the reconciler's own log gives as the cause of a pass."""
+    logs = session.client("logs")
+    for group in logs.describe_log_groups()["logGroups"]:
+        if "reconcile" in group["logGroupName"].lower():
+            for entry in logs.filter_log_events(logGroupName=group["logGroupName"], startTime=int(since * 1000))[
+                "events"
+            ]:
+                for line in entry["message"].splitlines():
+                    if '"cause"' in line and " by " in (cause := json.loads(line)["cause"]):
+                        yield f"event arrived: {cause.partition(' (event')[0]}"
+
+
+def _writes(sandbox: Sandbox, since: float) -> Iterator[str]:
+    # The last piece is empty, or a line that is still being written.
+    for call in map(json.loads, sandbox.calls_file.read_text().split("\n")[:-1]):
+        if call["time"] >= since and call["write"] and (call["by"], call["service"]) == ("undrift", "lambda"):
+            yield f"undrift called {call['operation']}"
+
+
+def _examples() -> Path:
+    """The wheel carries a copy; an editable install reads the checkout."""
+    here = Path(__file__).resolve().parent
+    return here / "quickstart" if (here / "quickstart").is_dir() else here.parents[1] / "examples" / "quickstart"

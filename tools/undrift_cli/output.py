@@ -1,0 +1,25 @@
+"""Printing. Text from AWS or a manifest is never read as markup, and cannot carry terminal controls."""
+
+import re
+import sys
+from collections.abc import Sequence
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def clean(text: str) -> str:
+    return _CONTROLS.sub(lambda match: " " if match[0] in "\n\r\t" else "\ufffd", text)
+
+
+def say(*lines: str) -> None:
+    print(*map(clean, lines), sep="\n", flush=True)
+
+
+def warn(*lines: str) -> None:
+    print(*map(clean, lines), sep="\n", file=sys.stderr, flush=True)
+
+
+def columns(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    """Aligned and never wrapped, so that each row stays one line for grep."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [indent + "  ".join(cell.ljust(w) for cell, w in zip(row, widths, strict=True)).rstrip() for row in rows]

@@ -1,0 +1,125 @@
+"""The commands that show what is stored."""
+
+import io
+import json
+import time
+from collections.abc import Sequence
+
+from ruamel.yaml import YAML
+
+from undrift.ids import ResourceId
+from undrift.kinds import KINDS
+from undrift.status import DRIFTED, READY, SYNCED, TERMINAL, condition, holds
+from undrift.tables.snapshot import Snapshot
+from undrift.values import Doc, Json
+from undrift_cli.deployment import Deployment
+from undrift_cli.output import columns, say, warn
+from undrift_cli.selection import label, not_found
+
+
+def find_one(deployment: Deployment, key: str) -> Snapshot:
+    (snapshot,) = deployment.read([key])
+    if snapshot.row is None:
+        raise not_found(key)
+    return snapshot
+
+
+def find_all(deployment: Deployment, kind: str | None, namespace: str | None) -> list[Snapshot]:
+    def selected(key: str) -> bool:
+        resource = ResourceId.parse(key)
+        # A malformed id is in no namespace. It is shown in all of them, rather than in none.
+        if resource is None:
+            return kind is None
+        return kind in (None, resource.kind) and namespace in (None, resource.namespace)
+
+    rows = sorted((row for row in deployment.desired.rows() if selected(row.key)), key=lambda row: row.key)
+    statuses = deployment.state.statuses(row.key for row in rows)
+    return [Snapshot(row.key, row, statuses.get(row.key)) for row in rows]
+
+
+def as_object(snapshot: Snapshot) -> Doc:
+    """The manifest with its status. Its kind and name come from the id, so that a malformed row has them too."""
+    content = snapshot.row.content if snapshot.row else None
+    document = content if isinstance(content, dict) else {}
+    metadata = document["metadata"] if isinstance(document.get("metadata"), dict) else {}
+    head: Doc = {"metadata": {**metadata, "name": snapshot.key}}
+    if resource := ResourceId.parse(snapshot.key):
+        kind = KINDS.get(resource.kind)
+        head = {
+            "apiVersion": document.get("apiVersion") or (kind and kind.api_version),
+            "kind": resource.kind.partition(".")[2],
+            "metadata": {**metadata, "name": resource.name, "namespace": resource.namespace},
+        }
+    return {**head, **document, **head, "status": snapshot.status(time.time())}
+
+
+def print_data(value: Json, form: str) -> None:
+    print(json.dumps(value, indent=2) if form == "json" else _yaml(value).rstrip("\n"))
+
+
+def print_table(snapshots: Sequence[Snapshot], *, with_namespace: bool) -> None:
+    if not snapshots:
+        warn("No resources found.")
+        return
+    rows = [["NAMESPACE", "NAME", "READY", "SYNCED", "STATUS", "MESSAGE"]]
+    for each in snapshots:
+        status, resource = each.status(time.time()), ResourceId.parse(each.key)
+        ready = condition(status, READY)
+        state = "Terminal" if holds(status, TERMINAL) else "Drifted" if holds(status, DRIFTED) else ready["reason"]
+        flags = [ready["status"], condition(status, SYNCED)["status"]]
+        rows.append([resource.namespace if resource else "-", label(each.key), *flags, state, ready["message"]])
+    say(*columns(rows if with_namespace else [row[1:] for row in rows]))
+
+
+def describe(snapshot: Snapshot) -> None:
+    document = as_object(snapshot)
+    status = dict(document["status"])
+    conditions, metadata = status.pop("conditions"), status.pop("ackResourceMetadata", {})
+    facts = {
+        "Id:": snapshot.key,
+        "ARN:": metadata.get("arn"),
+        "Version:": snapshot.row and snapshot.row.version,
+        "Observed version:": status.pop("observedVersion", None),
+        "Deletion:": "requested" if snapshot.row and snapshot.row.delete else None,
+    }
+    say(*columns([[name, value] for name, value in facts.items() if value]), "Conditions:")
+    members = ("type", "status", "reason", "lastTransitionTime", "message")
+    rows = [
+        ["TYPE", "STATUS", "REASON", "SINCE", "MESSAGE"],
+        *([each[name] for name in members] for each in conditions),
+    ]
+    say(*columns(rows, indent="  "))
+    for title, part in (
+        ("Annotations", document["metadata"].get("annotations")),
+        ("Spec", document.get("spec")),
+        ("Status", status),
+    ):
+        if part:
+            say(f"{title}:", *(f"  {line}" for line in _yaml(_shortened(part)).splitlines()))
+
+
+def _shortened(value: Json) -> Json:
+    """Inline packages are of no use on a screen."""
+    if isinstance(value, dict):
+        return {key: _shortened(member) for key, member in value.items()}
+    if isinstance(value, str) and len(value) > 200 and not any(map(str.isspace, value)) and value[0] != "{":
+        return f"{value[:40]}... ({len(value)} characters)"
+    return value
+
+
+def _yaml(value: Json) -> str:
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style, yaml.width = False, 4096
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.representer.ignore_aliases = lambda _: True
+    yaml.representer.add_representer(str, _represent_text)
+    yaml.dump(value, text)
+    return text.getvalue()
+
+
+def _represent_text(representer: Json, text: str) -> Json:
+    # Quoted where a YAML 1.1 reader, such as kubectl, would take it for something other than text.
+    ambiguous = text.lower() in ("y", "n", "yes", "no", "on", "off") or text.replace(":", "").isdigit()
+    return representer.represent_scalar(
+        "tag:yaml.org,2002:str", text, "|" if "\n" in text else "'" if ambiguous else None
+    )

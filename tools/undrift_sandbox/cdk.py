@@ -1,0 +1,82 @@
+"""The real `cdk` command: finding or fetching it, and deploying the real stack with it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from undrift_sandbox import ACCOUNT, REGION, STACK, SandboxError
+
+CLI_VERSION = "2.1149.0"
+_QUIET = ("--no-notices", "--no-version-reporting", "--no-color", "--ci")
+_TIMEOUT = 300
+
+
+def find_cdk() -> Path:
+    """One that is new enough: beside this Python, on the PATH, or else fetched from npm into the user's cache."""
+    if shutil.which("node") is None:
+        raise SandboxError("The sandbox needs Node.js for the CDK; install it and try again.")
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "undrift", f"cdk-{CLI_VERSION}")
+    cached = cache / "node_modules" / ".bin" / "cdk"
+    for candidate in (Path(sys.executable).with_name("cdk"), Path(shutil.which("cdk") or cached), cached):
+        if _version(candidate) >= tuple(map(int, CLI_VERSION.split("."))):
+            return candidate
+    _fetch(cache)
+    return cached
+
+
+def deploy(cdk: Path, folder: Path, environment: Mapping[str, str], context: Mapping[str, str]) -> None:
+    assembly = folder / "cdk.out"
+    synth_environment = {**environment, "CDK_OUTDIR": str(assembly), "CDK_CONTEXT_JSON": json.dumps(dict(context))}
+    with ThreadPoolExecutor() as pool:
+        synth = pool.submit(_run, "synth", [sys.executable, "-m", "undrift_cdk"], folder, synth_environment)
+        _run("bootstrap", [cdk, "bootstrap", f"aws://{ACCOUNT}/{REGION}", *_QUIET], folder, environment)
+        synth.result()
+    command = [cdk, "deploy", STACK, "--app", assembly, "--require-approval", "never", *_QUIET]
+    _run("deploy", command, folder, environment)  # type: ignore[arg-type]
+
+
+def _version(command: Path) -> tuple[int, ...]:
+    try:
+        package = json.loads((command.resolve().parents[1] / "package.json").read_text())
+        return tuple(map(int, package["version"].split("."))) if package["name"] == "aws-cdk" else ()
+    except (OSError, ValueError, KeyError, IndexError):
+        return ()
+
+
+def _fetch(cache: Path) -> None:
+    advice = f"run `npm install -g aws-cdk@{CLI_VERSION}` and try again"
+    if shutil.which("npm") is None:
+        raise SandboxError(f"The sandbox needs the CDK command; install npm, {advice}.")
+    cache.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache.parent) as scratch:
+        # Installed aside and then moved, so that an interrupted fetch leaves nothing that looks whole.
+        staged = Path(scratch, "cdk")
+        command = ["npm", "install", "--no-audit", "--no-fund", "--prefix", str(staged), f"aws-cdk@{CLI_VERSION}"]
+        if subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False).returncode:
+            raise SandboxError(f"npm could not fetch the CDK command; {advice}.")
+        if not cache.exists():
+            staged.rename(cache)
+
+
+def _run(step: str, command: Sequence[str | Path], folder: Path, environment: Mapping[str, str]) -> None:
+    log = folder / f"{step}.log"
+    with log.open("w") as output:
+        try:
+            subprocess.run(
+                command,
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                timeout=_TIMEOUT,
+                check=True,
+            )
+        except subprocess.SubprocessError as error:
+            raise SandboxError(f"The CDK's {step} step failed; see {log}.") from error

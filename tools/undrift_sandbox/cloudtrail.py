@@ -1,0 +1,110 @@
+"""CloudTrail's record of a management call, inside the event that EventBridge would deliver."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from undrift_sandbox import ACCOUNT
+from undrift_sandbox.wire import ApiCall
+
+# CloudTrail logs these only as data events, which a trail leaves out by default.
+_DATA_EVENTS = {
+    "cloudwatch": ("PutMetricData",),
+    "dynamodb": ("BatchWriteItem", "DeleteItem", "ExecuteStatement", "PutItem", "TransactWriteItems", "UpdateItem"),
+    "events": ("PutEvents",),
+    "lambda": ("Invoke",),
+    "logs": ("PutLogEvents",),
+    "s3": (
+        "AbortMultipart",
+        "CompleteMultipart",
+        "CopyObject",
+        "CreateMultipart",
+        "DeleteObject",
+        "PutObject",
+        "Upload",
+    ),
+    "sns": ("Publish",),
+    "sqs": ("ChangeMessageVisibility", "DeleteMessage", "SendMessage"),
+}
+# Lambda's older operations carry their API version in the event's name.
+_LAMBDA_VERSIONS = {
+    "20150331": (
+        *("CreateFunction", "DeleteFunction", "PublishVersion", "CreateAlias", "UpdateAlias", "DeleteAlias"),
+        *("CreateEventSourceMapping", "UpdateEventSourceMapping", "DeleteEventSourceMapping"),
+    ),
+    "20150331v2": ("UpdateFunctionCode", "UpdateFunctionConfiguration", "AddPermission", "RemovePermission"),
+    "20170331v2": ("TagResource", "UntagResource"),
+    "20171031": ("PutFunctionConcurrency", "DeleteFunctionConcurrency"),
+}
+
+
+@dataclass(frozen=True)
+class Caller:
+    """A user, or a Lambda function acting as its role."""
+
+    name: str = "sandbox"
+    role: str | None = None
+
+    def identity(self) -> dict[str, Any]:
+        if self.role is None:
+            return {"type": "IAMUser", "accountId": ACCOUNT, "arn": f"arn:aws:iam::{ACCOUNT}:user/{self.name}"}
+        role_name = self.role.rpartition("/")[2]
+        return {
+            "type": "AssumedRole",
+            "accountId": ACCOUNT,
+            "arn": f"arn:aws:sts::{ACCOUNT}:assumed-role/{role_name}/{self.name}",
+            "sessionContext": {"sessionIssuer": {"type": "Role", "arn": self.role, "userName": role_name}},
+        }
+
+
+def is_logged(call: ApiCall) -> bool:
+    return call.is_write and not call.operation.startswith(_DATA_EVENTS.get(call.service, ()))
+
+
+def event_for(call: ApiCall, reply: dict[str, Any], error: str | None, caller: Caller, now: float) -> dict[str, Any]:
+    # IAM is a global service, and its events appear in us-east-1 alone.
+    region = "us-east-1" if call.service == "iam" else call.region
+    record = {
+        "eventVersion": "1.11",
+        "userIdentity": caller.identity(),
+        "eventTime": datetime.fromtimestamp(now, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "eventSource": f"{call.signing_name}.amazonaws.com",
+        "eventName": _event_name(call),
+        "awsRegion": region,
+        "requestParameters": _recorded(call.model.input_shape, call.params) or None,
+        "responseElements": None if error else _recorded(call.model.output_shape, reply) or None,
+        "eventID": str(uuid.uuid4()),
+        "readOnly": False,
+        "eventType": "AwsApiCall",
+        "managementEvent": True,
+        "recipientAccountId": ACCOUNT,
+        **({"errorCode": error} if error else {}),
+    }
+    envelope = {"source": f"aws.{call.signing_name}", "detail-type": "AWS API Call via CloudTrail"}
+    return {**envelope, "account": ACCOUNT, "region": region, "detail": record}
+
+
+def _event_name(call: ApiCall) -> str:
+    versions = _LAMBDA_VERSIONS.items() if call.service == "lambda" else ()
+    return call.operation + next((version for version, names in versions if call.operation in names), "")
+
+
+def _recorded(shape: Any, value: Any) -> Any:
+    """Members begin in lower case, and sensitive ones, such as code and environment variables, are left out."""
+    match shape and shape.type_name:
+        case "structure":
+            return {
+                name[0].lower() + name[1:]: _recorded(member, value[name])
+                for name, member in shape.members.items()
+                if value.get(name) is not None and not member.metadata.get("sensitive") and member.type_name != "blob"
+            }
+        case "list":
+            return [_recorded(shape.member, item) for item in value]
+        case "map":
+            return {key: _recorded(shape.value, item) for key, item in value.items()}
+        case "timestamp":
+            return str(value)
+        case None:
+            return None
+    return value

@@ -1,0 +1,125 @@
+"""ministack and moto, each as a function from a request to a response. Their private seams are all in this file."""
+
+import asyncio
+import hashlib
+import json
+import os
+import threading
+from collections.abc import Awaitable, Callable
+from typing import Any
+from urllib.parse import unquote
+
+from werkzeug.test import run_wsgi_app
+
+from undrift_sandbox import ACCOUNT
+from undrift_sandbox.wire import Request, Response
+
+Message = dict[str, Any]
+
+
+class Moto:
+    def __init__(self) -> None:
+        # moto's backends are not safe under threads.
+        self._lock = threading.Lock()
+        self._apps: dict[str, Any] = {}
+
+    def __call__(self, request: Request, service: str) -> Response:
+        from moto.moto_server.werkzeug_app import create_backend_app
+
+        with self._lock:
+            if service not in self._apps:
+                self._apps[service] = create_backend_app(service)  # type: ignore[arg-type]
+            body, status, headers = run_wsgi_app(self._apps[service], request.for_moto().environ, buffered=True)
+        return Response(int(status[:3]), {name.lower(): value for name, value in headers.items()}, b"".join(body))
+
+
+class Ministack:
+    """Runs on an event loop of its own. Its state is global, so a process has one of these."""
+
+    def __init__(self, port: int) -> None:
+        os.environ.update(
+            GATEWAY_PORT=str(port),
+            MINISTACK_HOST="127.0.0.1",
+            MINISTACK_ACCOUNT_ID=ACCOUNT,
+            LAMBDA_EXECUTOR="local",
+            SFTP_ENABLED="0",
+            IOT_MTLS_ENABLED="0",
+            # It would otherwise reap containers that it takes for its own.
+            DOCKER_HOST="unix:///nonexistent/docker.sock",
+        )
+        from ministack.app import app
+        from ministack.core import lambda_runtime
+        from ministack.services import lambda_svc
+
+        self._app: Callable[..., Awaitable[None]] = app
+        self._functions: dict[str, dict[str, Any]] = {}
+        lambda_runtime.execution_credentials = lambda_svc.execution_credentials = self._execution_credentials
+        # Slow states are the gateway's, for both emulators.
+        lambda_svc._LAMBDA_STATE_TRANSITION_DELAY = 0
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result(timeout=60)
+
+    def __call__(self, request: Request, service: str) -> Response:
+        return asyncio.run_coroutine_threadsafe(self._handle(request), self._loop).result()
+
+    def function_using(self, access_key: str) -> dict[str, Any] | None:
+        """The configuration of the Lambda function that was given this key."""
+        return self._functions.get(access_key)
+
+    def publish(self, event: dict[str, Any]) -> None:
+        """Put an event on the default bus as AWS itself would. PutEvents refuses `aws.*` sources."""
+        from ministack.core.responses import request_scope
+        from ministack.services import eventbridge
+
+        entry = {"Source": event["source"], "DetailType": event["detail-type"], "Detail": json.dumps(event["detail"])}
+        with request_scope(event["account"], event["region"]):
+            eventbridge._ensure_default_bus()
+            eventbridge._put_events({"Entries": [entry]}, allow_aws_source=True)
+            # It would keep every event for ever.
+            eventbridge._events_log_list().clear()
+
+    def stop_functions(self) -> None:
+        from ministack.core import lambda_runtime
+
+        lambda_runtime.reset()
+
+    def _execution_credentials(self, config: dict[str, Any]) -> dict[str, str]:
+        """A function's calls are made as its role. ministack does that only while it enforces IAM."""
+        from ministack.services import sts
+
+        role, name = config.get("Role", "").rpartition("/")[2], config["FunctionName"]
+        key = "ASIA" + hashlib.sha256(f"{config['FunctionArn']} {role}".encode()).hexdigest()[:16].upper()
+        arn = f"arn:aws:sts::{ACCOUNT}:assumed-role/{role}/{name}"
+        sts.register_session(key, {"Arn": arn, "UserId": f"{role}:{name}", "SecretAccessKey": "sandbox"})
+        self._functions[key] = config
+        return {"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": "sandbox", "AWS_SESSION_TOKEN": "sandbox"}
+
+    async def _start(self) -> None:
+        inbox: asyncio.Queue[Message] = asyncio.Queue()
+        outbox: asyncio.Queue[Message] = asyncio.Queue()
+        inbox.put_nowait({"type": "lifespan.startup"})
+        self._lifespan = asyncio.ensure_future(self._app({"type": "lifespan"}, inbox.get, outbox.put))
+        await outbox.get()
+
+    async def _handle(self, request: Request) -> Response:
+        path, _, query = request.target.partition("?")
+        scope = {
+            "type": "http",
+            "scheme": "http",
+            "method": request.method,
+            "path": unquote(path),
+            "raw_path": path.encode(),
+            "query_string": query.encode(),
+            "headers": [(name.encode("latin-1"), value.encode("latin-1")) for name, value in request.headers.items()],
+        }
+        inbox: asyncio.Queue[Message] = asyncio.Queue()
+        inbox.put_nowait({"type": "http.request", "body": request.body})
+        sent: list[Message] = []
+
+        async def send(message: Message) -> None:
+            sent.append(message)
+
+        await self._app(scope, inbox.get, send)
+        headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in sent[0]["headers"]}
+        return Response(sent[0]["status"], headers, b"".join(each.get("body", b"") for each in sent[1:]))

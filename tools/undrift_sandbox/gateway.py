@@ -1,0 +1,71 @@
+"""The path of every call: through the added behaviours to an emulator, then into the call log and CloudTrail."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from undrift_sandbox import STACK, cloudtrail
+from undrift_sandbox.behaviours import Behaviour, behaviours
+from undrift_sandbox.cloudtrail import Caller
+from undrift_sandbox.wire import ApiCall, Request, Response, identify
+
+# The parameters that name what a call acts on, the most specific first.
+_TARGETS = (
+    *("FunctionName", "RoleName", "QueueName", "QueueUrl", "TableName", "Bucket", "TopicArn", "stateMachineArn"),
+    *("executionArn", "StackName", "PolicyArn", "Resource", "ResourceArn", "resourceArn", "Name", "name"),
+)
+
+
+@dataclass
+class Gateway:
+    # Takes the request and botocore's name for its service.
+    emulator: Callable[[Request, str], Response]
+    caller: Callable[[str], Caller]
+    log: Callable[[dict[str, Any]], None]
+    publish: Callable[[dict[str, Any]], None]
+    clock: Callable[[], float]
+    _behaviours: dict[str, Behaviour] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._behaviours = behaviours(self.clock)
+
+    def handle(self, request: Request) -> Response:
+        call = identify(request)
+        if call is None:
+            return self.emulator(request, "")
+
+        def forward(sent: Request) -> Response:
+            return self.emulator(sent, call.service)
+
+        behaviour = self._behaviours.get(call.service)
+        response = behaviour(call, forward) if behaviour else forward(request)
+        self._record(call, response)
+        return response
+
+    def _record(self, call: ApiCall, response: Response) -> None:
+        logged, caller, now = cloudtrail.is_logged(call), self.caller(call.access_key), self.clock()
+        reply = call.parse_reply(response) if logged or not response.ok else {}
+        error = None if response.ok else reply.get("Error", {}).get("Code") or str(response.status)
+        self.log(
+            {
+                "time": now,
+                "service": call.service,
+                "operation": call.operation,
+                "write": call.is_write,
+                "error": error,
+                # CloudFormation begins the name of each of a stack's functions with the stack's name.
+                "by": "undrift" if caller.role and caller.name.startswith(f"{STACK}-") else "user",
+                "target": _target(call.params),
+            }
+        )
+        if logged:
+            self.publish(cloudtrail.event_for(call, reply, error, caller, now))
+
+
+def _target(params: dict[str, Any]) -> str | None:
+    actions = [each for action in params.get("TransactItems") or [] for each in action.values() if each]
+    named = [params.get(key) for key in _TARGETS] + [each.get("TableName") for each in actions]
+    name = next((each for each in [*named, *(params.get("RequestItems") or {})] if isinstance(each, str)), None)
+    # From an ARN or a URL, the name alone.
+    return name and re.sub(r"^(https?://.*/|arn:(?:[^:]*:){4}(?:[\w-]+[:/])?)", "", name)

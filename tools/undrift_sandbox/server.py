@@ -1,0 +1,88 @@
+"""The sandbox's one process: `python -m undrift_sandbox.server CALLS_FILE SOCKET_FD`. `control` starts it."""
+
+import asyncio
+import json
+import os
+import socket
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TextIO
+
+from hypercorn.asyncio import serve
+from hypercorn.config import Config
+
+from undrift_sandbox.cloudtrail import Caller
+from undrift_sandbox.emulators import Ministack, Moto
+from undrift_sandbox.gateway import Gateway
+from undrift_sandbox.loopback import refuse_remote
+from undrift_sandbox.wire import Request, Response
+
+# moto is the more faithful for these. ministack has the rest, and is the one that can run a deployed stack.
+_ON_MOTO = ("ec2", "elbv2", "sagemaker")
+
+
+def build_gateway(ministack: Ministack, calls: TextIO) -> Gateway:
+    moto, lock = Moto(), threading.Lock()
+
+    def caller(access_key: str) -> Caller:
+        function = ministack.function_using(access_key)
+        return Caller(function["FunctionName"], function["Role"]) if function else Caller()
+
+    def log(line: dict[str, Any]) -> None:
+        with lock:
+            calls.write(json.dumps(line) + "\n")
+
+    def emulator(request: Request, service: str) -> Response:
+        return (moto if service in _ON_MOTO else ministack)(request, service)
+
+    return Gateway(emulator, caller, log, ministack.publish, time.time)
+
+
+def asgi_app(gateway: Gateway) -> Any:
+    # Invocations and long polls each hold a thread.
+    threads = ThreadPoolExecutor(max_workers=128)
+
+    async def app(scope: dict[str, Any], receive: Any, send: Any) -> None:
+        if scope["type"] != "http":
+            return
+        chunks = [await receive()]
+        while chunks[-1].get("more_body"):
+            chunks.append(await receive())
+        if chunks[-1]["type"] == "http.disconnect":
+            return
+        target = scope["raw_path"] + (b"?" + scope["query_string"] if scope["query_string"] else b"")
+        headers: dict[str, str] = {}
+        for name, value in ((name.decode("latin-1"), value.decode("latin-1")) for name, value in scope["headers"]):
+            headers[name] = f"{headers[name]}, {value}" if name in headers else value
+        request = Request(scope["method"], target.decode("latin-1"), headers, b"".join(each["body"] for each in chunks))
+        response = await asyncio.get_running_loop().run_in_executor(threads, gateway.handle, request)
+        sent = {"content-length": str(len(response.body)), **response.headers}
+        pairs = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in sent.items() if name != "date"]
+        await send({"type": "http.response.start", "status": response.status, "headers": pairs})
+        await send({"type": "http.response.body", "body": response.body})
+
+    return app
+
+
+def main(calls_file: str, socket_fd: str) -> None:
+    sys.addaudithook(refuse_remote)
+    with socket.socket(fileno=os.dup(int(socket_fd))) as listener:
+        ministack = Ministack(port=listener.getsockname()[1])
+    config = Config()
+    config.bind = [f"fd://{socket_fd}"]
+    config.keep_alive_timeout = 600
+    config.graceful_timeout = 0.2
+    with Path(calls_file).open("w", buffering=1) as calls:
+        try:
+            asyncio.run(serve(asgi_app(build_gateway(ministack, calls)), config))
+        finally:
+            ministack.stop_functions()
+            # The emulators' threads never end by themselves.
+            os._exit(0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

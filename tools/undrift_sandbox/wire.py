@@ -1,0 +1,127 @@
+"""HTTP messages, and the API calls that they carry. Parsing is moto's and botocore's."""
+
+import json
+import re
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, Self
+from urllib.parse import unquote
+
+import botocore.session
+from botocore.awsrequest import HeadersDict
+from botocore.parsers import create_parser
+from moto.core.parse import PROTOCOL_PARSERS
+from moto.core.request import Request as MotoRequest
+from moto.core.request import determine_request_protocol
+from moto.core.routing import get_service_router
+
+_CREDENTIAL = re.compile(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/aws4_request")
+# Signing names that are not botocore's name for the service.
+_SERVICES = {
+    "elasticloadbalancing": "elbv2",
+    "monitoring": "cloudwatch",
+    "states": "stepfunctions",
+    "tagging": "resourcegroupstaggingapi",
+}
+_READS = (
+    *("Assume", "BatchGet", "Describe", "Filter", "Get", "Head", "List", "Lookup", "Query", "Receive", "Scan"),
+    *("Search", "Simulate", "Test", "TransactGet", "Validate"),
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    # The path and query string, as sent.
+    target: str
+    # With names in lower case.
+    headers: dict[str, str]
+    body: bytes
+
+    def with_body(self, body: bytes) -> Self:
+        return replace(self, body=body, headers={**self.headers, "content-length": str(len(body))})
+
+    def for_moto(self) -> MotoRequest:
+        url = f"http://{self.headers.get('host', '127.0.0.1')}{self.target}"
+        return MotoRequest.from_primitives(self.method, url, self.headers, self.body)
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: dict[str, str]
+    body: bytes
+
+    @classmethod
+    def error(cls, status: int, code: str, message: str) -> Self:
+        """In the form of the JSON protocols."""
+        body = json.dumps({"__type": code, "message": message}).encode()
+        return cls(status, {"content-type": "application/json", "x-amzn-errortype": code}, body)
+
+    @property
+    def ok(self) -> bool:
+        return self.status < 300
+
+    def with_json(self, value: Any) -> Self:
+        headers = {name: each for name, each in self.headers.items() if name not in ("content-length", "x-amz-crc32")}
+        return replace(self, headers=headers, body=json.dumps(value).encode())
+
+
+@dataclass(frozen=True)
+class ApiCall:
+    request: Request
+    access_key: str
+    region: str
+    signing_name: str
+    # botocore's names.
+    service: str
+    operation: str
+    params: dict[str, Any] = field(default_factory=dict)
+    protocol: str = ""
+
+    @property
+    def is_write(self) -> bool:
+        return not self.operation.startswith(_READS)
+
+    @property
+    def model(self) -> Any:
+        return _service_model(self.service).operation_model(self.operation)
+
+    def parse_reply(self, response: Response) -> dict[str, Any]:
+        """As botocore would give it, or empty where it could not."""
+        raw = {"status_code": response.status, "headers": HeadersDict(response.headers), "body": response.body}
+        try:
+            reply: dict[str, Any] = create_parser(self.protocol).parse(raw, self.model.output_shape)
+        except Exception:
+            return {}
+        return reply
+
+
+@cache
+def _service_model(service: str) -> Any:
+    return botocore.session.get_session().get_service_model(service)
+
+
+def identify(request: Request) -> ApiCall | None:
+    """None for a request that is not a signed call of an operation that the models know."""
+    scope = _CREDENTIAL.search(request.headers.get("authorization") or unquote(request.target))
+    if scope is None:
+        return None
+    access_key, region, signing_name = scope.groups()
+    service = _SERVICES.get(signing_name, signing_name)
+    if request.headers.get("x-amz-target", "").startswith("DynamoDBStreams"):
+        service = "dynamodbstreams"
+    http = request.for_moto()
+    try:
+        operation, url_params = get_service_router(service).match(http)
+        protocol = determine_request_protocol(operation.service_model, http)
+    except Exception:
+        return None
+    call = ApiCall(request, access_key, region, signing_name, service, operation.name, url_params, protocol)
+    parts: Any = {"method": http.method, "values": http.values, "headers": http.headers, "url_path": http.path}
+    try:
+        params = PROTOCOL_PARSERS[protocol](operation).parse({**parts, "body": request.body, "url_params": url_params})
+    except Exception:
+        # The emulator answers a malformed request better than we could.
+        return call
+    return replace(call, params=dict(params or {}))
