@@ -119,8 +119,9 @@ def identify(request: Request) -> ApiCall | None:
         return None
     call = ApiCall(request, access_key, region, signing_name, service, operation.name, url_params, protocol)
     parts: Any = {"method": http.method, "values": http.values, "headers": http.headers, "url_path": http.path}
+    parts.update(body=request.body, url_params=url_params)
     try:
-        params = PROTOCOL_PARSERS[protocol](operation).parse({**parts, "body": request.body, "url_params": url_params})
+        params = PROTOCOL_PARSERS[protocol](operation).parse(parts)
     except Exception:
         # The emulator answers a malformed request better than we could.
         return call

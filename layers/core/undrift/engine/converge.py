@@ -21,6 +21,7 @@ _MAX_ROUNDS = 5
 
 
 def converge(run: Run, manifest: Manifest) -> Outcome:
+    run.resource.policy = manifest.deletion_policy
     resolution = resolve(run, manifest)
     setbacks = list(resolution.setbacks)
     try:
@@ -39,7 +40,6 @@ def _rounds(run: Run, manifest: Manifest, resolved: Wanted, setbacks: list[Setba
     failed: set[str] = set()
     for _ in range(_MAX_ROUNDS):
         identity, observed = locate(run, manifest, setbacks)
-        run.resource.policy = manifest.deletion_policy
         wanted = resolved.completed(kind, run.key, run.resource.uid)
         if observed is None:
             create(run, kind, identity, wanted)

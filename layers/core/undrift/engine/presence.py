@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from undrift.attempts import CREATE, Applied
+from undrift.attempts import CREATE
 from undrift.aws import Api
 from undrift.diff import project, top_level
 from undrift.engine.run import Halt, Run
@@ -31,7 +31,7 @@ def locate(run: Run, manifest: Manifest, setbacks: list[Setback]) -> tuple[Ident
     known = run.resource.identity
     if known and not _same(kind, known, wanted):
         if run.resource.released:
-            run.record.resource = Incarnation(run.runtime.new_id())
+            run.record.resource = Incarnation(run.runtime.new_id(), policy=run.resource.policy)
         elif observed := _look_if_ours(run, kind, known):
             # A new name is among the create-only fields, which the plan reports.
             if known.place != wanted.place:
@@ -143,7 +143,7 @@ def _look_if_ours(run: Run, kind: Kind, identity: Identity) -> Observed | None:
 def _forget_identity(run: Run) -> None:
     """Nothing of ours has the old identity, so the manifest is free to name another."""
     old = run.resource
-    run.record.resource = Incarnation(old.uid, policy=old.policy, applied=Applied())
+    run.record.resource = Incarnation(old.uid, policy=old.policy)
     run.lease.commit(*([run.runtime.state.remove_claim(old.claim)] if old.claim else []))
 
 

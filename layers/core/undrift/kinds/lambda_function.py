@@ -45,7 +45,7 @@ _CONFIGURATION = (
     *("Timeout", "TracingConfig", "VpcConfig"),
 )
 _INVOKE = "FunctionEventInvokeConfig"
-_INVOKE_SETTINGS = ("DestinationConfig", "MaximumEventAgeInSeconds", "MaximumRetryAttempts")
+_INVOKE_DEFAULTS = {"DestinationConfig": None, "MaximumEventAgeInSeconds": 21_600, "MaximumRetryAttempts": 2}
 _LOG_LEVELS = ("ApplicationLogLevel", "SystemLogLevel")
 _STATUS = (
     *("CodeSha256", "CodeSize", "ImageConfigResponse", "LastModified", "LastUpdateStatus", "LastUpdateStatusReason"),
@@ -126,8 +126,11 @@ def _is_deployed(change: Change) -> bool:
     code, live = change.spec["Code"], change.observed.status.get("codeSHA256")
     if code.get("ZipFile") and not code.get("Sha256"):
         return _sha256(code["ZipFile"]) == live
-    same_image = (code.get("ImageUri") or None) == change.observed.spec["Code"].get("ImageUri")
-    return same_image and change.memo == _remember_code(change.spec, {"CodeSha256": live})
+    if change.memo.get("source") != digest(code):
+        return False
+    if code.get("ImageUri"):
+        return bool(code["ImageUri"] == change.observed.spec["Code"].get("ImageUri"))
+    return bool(change.memo["sha256"] == live)
 
 
 def _compare_code(change: Change) -> Iterator[Difference]:
@@ -162,7 +165,7 @@ def _write_configuration(change: Change) -> Iterator[Call]:
 
 
 def _remember_version(spec: Doc, reply: Doc) -> Doc:
-    content = digest([pick(spec, (*_CODE, *_CONFIGURATION)), reply.get("CodeSha256")])
+    content = digest([pick(spec, (*_CODE, *_CONFIGURATION)), reply.get("CodeSha256") or None])
     return {"content": content, "version": reply.get("Version")}
 
 
@@ -174,7 +177,8 @@ def _compare_version(change: Change) -> Iterator[Difference]:
 
 def _write_version(change: Change) -> Iterator[Call]:
     if change.differences:
-        yield change.call("PublishVersion", CodeSha256=change.observed.status["codeSHA256"], **_revision(change))
+        verified = compact({"CodeSha256": change.observed.status.get("codeSHA256"), **_revision(change)})
+        yield change.call("PublishVersion", **verified)
 
 
 def _read_signing(api: Api, function: Observed) -> Doc:
@@ -189,7 +193,9 @@ def _read_invoke(api: Api, function: Observed) -> Doc:
 
 
 def _write_invoke(change: Change) -> Iterator[Call]:
-    if settings := compact(pick(change.target.get(_INVOKE, {}), _INVOKE_SETTINGS)):
+    settings = compact(pick(change.target.get(_INVOKE, {}), _INVOKE_DEFAULTS))
+    declared = compact(pick(change.spec.get(_INVOKE, {}), _INVOKE_DEFAULTS))
+    if declared or any(value != _INVOKE_DEFAULTS[name] for name, value in settings.items()):
         yield change.call("PutFunctionEventInvokeConfig", **settings)
     elif change.differences:
         yield change.call("DeleteFunctionEventInvokeConfig", removes=True)
@@ -285,6 +291,7 @@ KIND = Kind(
         "DurableConfig.RetentionPeriodInDays": Rule(default=14),
         "EphemeralStorage.Size": Rule(default=512),
         _INVOKE: Rule(shape="PutFunctionEventInvokeConfig"),
+        **{f"{_INVOKE}.{name}": Rule(default=value) for name, value in _INVOKE_DEFAULTS.items()},
         f"{_INVOKE}.FunctionName": Rule(required=False, default=KEEP),
         f"{_INVOKE}.Qualifier": Rule(default=KEEP),
         "Handler": Rule(default=KEEP),

@@ -1,0 +1,33 @@
+import os
+
+import pytest
+
+# Before anything imports botocore: no test may find the developer's credentials, or a way to real AWS.
+for name in [name for name in os.environ if name.startswith(("AWS_", "UNDRIFT_"))]:
+    del os.environ[name]
+os.environ.update(
+    AWS_ACCESS_KEY_ID="testing",
+    AWS_SECRET_ACCESS_KEY="testing",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    AWS_EC2_METADATA_DISABLED="true",
+)
+
+
+@pytest.fixture
+def world():
+    from tests.support.world import World
+
+    with World() as made:
+        yield made
+
+
+@pytest.fixture
+def ministack_world():
+    """For the Lambda settings that moto drops."""
+    from tests.support.world import World
+
+    with World(on_ministack=("iam", "lambda", "s3", "sqs")) as made:
+        yield made

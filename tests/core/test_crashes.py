@@ -1,0 +1,157 @@
+"""Recorded intent: whenever a pass dies, the next one finishes its work and does none of it twice."""
+
+import contextlib
+import itertools
+import json
+import zlib
+
+import pytest
+
+from tests.support.kinds import numbered
+from tests.support.manifests import function, inline, key_of, manifest, policy, queue, role
+from tests.support.world import Crash, World
+
+STORIES = {
+    "queue": (queue(delaySeconds="1"), queue(tags={"a": "1"})),
+    "role": (role(inlinePolicies={"a": policy()}), role(inlinePolicies={"b": policy()})),
+    "function": (function(), function(code=inline("two"), timeout=9)),
+}
+
+
+def play(story, crash_at=None):
+    """Create, edit and delete, with a crash after one call. Gives the writes, and how many calls it could follow.
+
+    A read changes nothing, so a crash at any other boundary leaves what a crash at one of these does.
+    """
+    with World() as world:
+        effects, writes = itertools.count(), []
+
+        def after(sent, reply):
+            if sent.managed_write and "Error" not in reply:
+                writes.append(sent.operation)
+            is_read = sent.operation.startswith(("BatchGet", "Get", "List", "Query", "Scan"))
+            if not is_read and next(effects) == crash_at:
+                raise Crash
+
+        def settle():
+            world.run(90)
+            world.now += 200
+            with contextlib.suppress(Crash):
+                world.sweep()
+            world.run(90)
+
+        world.after_hooks.append(after)
+        for document in story:
+            key = world.push(document)
+            settle()
+            assert world.state(key) == "Ready", f"crash at {crash_at}"
+        world.ask_to_delete(key)
+        settle()
+        left = [item["id"]["S"] for item in world.items() + world.items("desired")]
+        assert left == ["#sweep"], f"crash at {crash_at}"
+        return writes, next(effects)
+
+
+@pytest.mark.parametrize("name", STORIES)
+def test_a_crash_after_any_call_with_an_effect_changes_nothing_in_the_end(name):
+    writes, effects = play(STORIES[name])
+    for crash_at in range(effects):
+        assert play(STORIES[name], crash_at)[0] == writes, f"crash at {crash_at}"
+
+
+def test_what_is_recorded_is_what_is_sent_and_synced_is_cleared_first(world):
+    key = world.apply(function())
+    checked = []
+
+    def check(sent):
+        if sent.managed_write:
+            recorded = json.loads(zlib.decompress(world.item(key, "intent")["calls"]["B"]))
+            assert (sent.operation, sent.params) in [(each["operation"], each["params"]) for each in recorded]
+            assert world.item(key, "status")["ready"] == {"BOOL": False}
+            checked.append(sent.operation)
+
+    world.before_hooks.append(check)
+    world.apply(function(timeout=9, tags={"a": "1"}))
+    assert checked == ["TagResource", "UpdateFunctionConfiguration"]
+    assert world.item(key, "intent") is None
+
+
+def test_a_field_sent_before_a_crash_is_still_cleared_when_the_manifest_drops_it(world):
+    key = world.apply(queue())
+    world.crash("SetQueueAttributes", after=True)
+    world.apply(queue(delaySeconds="9"))
+    world.push(queue())
+    world.live(4)
+    assert [each.params.get("Attributes") for each in world.take_writes()][1:] == [{"DelaySeconds": d} for d in "90"]
+    world.assert_settled(key)
+
+
+def test_not_found_just_after_a_create_is_not_believed(world):
+    world.once("CreateRole", lambda: world.fail("GetRole", "NoSuchEntity", status=404, times=4))
+    key = world.apply(role())
+    assert world.writes() == ["CreateRole"]
+    world.assert_settled(key)
+
+
+def test_a_delete_does_not_believe_not_found_while_a_create_is_in_doubt(world):
+    def lose_the_reply(reply):
+        world.fail("GetRole", "NoSuchEntity", status=404, times=3)
+        reply["ResponseMetadata"]["HTTPStatusCode"] = 500
+        raise world.aws("iam").exceptions.ClientError({**reply, "Error": {"Code": "ServiceFailure"}}, "CreateRole")
+
+    world.amend("CreateRole", lose_the_reply)
+    key = world.push(role())
+    world.step()
+    world.delete(key)
+    assert world.writes() == ["CreateRole", "DeleteRole"]
+
+
+class TestAnAssignedId:
+    @pytest.fixture(params=[True, False], ids=["token", "no token"])
+    def token(self, request, world):
+        world.kinds["ec2.Numbered"] = numbered(token=request.param)
+        self.vpc = world.aws("ec2").create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
+        self.noun = "RouteTable" if request.param else "InternetGateway"
+        return request.param
+
+    def document(self, token, **tags):
+        return manifest("ec2.Numbered", "n", {"vpcID": self.vpc if token else None, "tags": tags})
+
+    def made(self, world):
+        ec2 = world.aws("ec2")
+        found = ec2.describe_route_tables()["RouteTables"] + ec2.describe_internet_gateways()["InternetGateways"]
+        return [each[f"{self.noun}Id"] for each in found if each["Tags"]]
+
+    @pytest.mark.parametrize("after", [True, False], ids=["after", "before"])
+    def test_is_made_once_whenever_the_create_crashes(self, world, token, after):
+        world.crash(f"Create{self.noun}", after=after)
+        key = world.apply(self.document(token))
+        world.live(4)
+        assert self.made(world) == [world.status(key)["id"]]
+        assert world.runtime.state.owner(f"123456789012/us-east-1/ec2.Numbered/{self.made(world)[0]}") == key
+        world.assert_settled(key)
+        world.delete(key)
+        assert self.made(world) == []
+
+    def test_is_replayed_with_its_token_or_else_waited_for(self, world, token):
+        seen = []
+        world.before_hooks.append(lambda sent: seen.append(sent.params) if sent.operation.endswith(self.noun) else None)
+        world.fail(f"Create{self.noun}", "InternalError", status=500, times=1)
+        key = world.push(self.document(token, a="1"))
+        world.step()
+        world.apply(self.document(token, a="2"))
+        assert seen == [seen[0]] * (2 if token else 1)
+        assert ("ClientToken" in seen[0]) == token
+        world.run(90)
+        assert len(self.made(world)) == 1
+        world.assert_settled(key)
+
+    def test_is_made_anew_after_an_outside_delete(self, world, token):
+        key = key_of(self.document(token))
+        world.apply(self.document(token))
+        (first,) = self.made(world)
+        delete = world.aws("ec2").delete_route_table if token else world.aws("ec2").delete_internet_gateway
+        delete(**{f"{self.noun}Id": first})
+        world.live(62)
+        assert self.made(world) == [world.status(key)["id"]] != [first]
+        assert len([item for item in world.items() if item["part"]["S"] == "claim"]) == 1

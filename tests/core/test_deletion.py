@@ -1,0 +1,112 @@
+import json
+
+from tests.support.manifests import RETAIN, function, key_of, queue
+
+
+def exists(world):
+    return "QueueUrls" in world.aws("sqs").list_queues()
+
+
+def uid(world):
+    url = world.aws("sqs").get_queue_url(QueueName="jobs")["QueueUrl"]
+    return world.aws("sqs").list_queue_tags(QueueUrl=url)["Tags"]["undrift/uid"]
+
+
+def test_a_delete_leaves_nothing_in_aws_or_in_either_table(world):
+    world.delete(world.apply(queue()))
+    assert not exists(world)
+    assert world.items() == world.items("desired") == []
+    assert not world.loops
+
+
+def test_retain_only_lets_go(world):
+    key = world.apply(queue(annotations=RETAIN))
+    world.writes()
+    world.delete(key)
+    assert (exists(world), world.writes()) == (True, [])
+    assert world.items() == world.items("desired") == []
+
+
+def test_without_a_manifest_the_last_accepted_policy_holds(world):
+    key = world.apply(queue(annotations=RETAIN))
+    world.put(key, delete={"BOOL": True})
+    world.run()
+    assert (exists(world), world.items("desired")) == (True, [])
+
+
+def test_a_policy_that_comes_with_the_delete_holds_even_if_the_spec_is_invalid(world):
+    key = world.apply(queue())
+    world.put(key, manifest={"S": json.dumps(queue(annotations=RETAIN, nonsense=1))}, delete={"BOOL": True})
+    world.run()
+    assert (exists(world), world.items("desired")) == (True, [])
+
+
+def test_a_misspelt_policy_deletes_nothing(world):
+    key = world.apply(queue())
+    world.apply(queue(annotations={"services.k8s.aws/deletion-policy": "Retain"}))
+    world.delete(key)
+    assert (exists(world), world.state(key)) == (True, "Terminal: InvalidManifest")
+
+
+def test_retain_holds_even_when_aws_could_not_be_read_since_it_was_set(world):
+    key = world.apply(queue())
+    heal = world.fail("GetQueueAttributes", "AccessDenied", status=403)
+    world.apply(queue(annotations=RETAIN))
+    heal()
+    world.put(key, delete={"BOOL": True})
+    world.run()
+    assert (exists(world), world.items("desired")) == (True, [])
+
+
+def test_a_row_that_is_reapplied_before_the_delete_is_recorded_is_not_deleted(world):
+    key = world.apply(queue())
+    world.writes()
+    world.ask_to_delete(key)
+    world.once("Query", lambda: world.push(queue()))
+    world.run()
+    assert world.writes() == []
+    world.assert_settled(key)
+
+
+def test_a_recorded_delete_runs_to_its_end_and_a_later_manifest_is_a_new_incarnation(world):
+    key = world.apply(queue())
+    first = uid(world)
+    world.writes()
+    world.once("DeleteQueue", lambda: world.push(queue()))
+    world.delete(key)
+    assert world.writes() == ["DeleteQueue", "CreateQueue"]
+    assert uid(world) != first
+    world.assert_settled(key)
+
+
+def test_a_recorded_delete_outlives_its_row(world):
+    key = world.apply(queue())
+    heal = world.fail("DeleteQueue", "AccessDenied", status=403)
+    world.delete(key)
+    assert world.state(key) == "Recoverable: AccessDenied"
+    world.remove_row(key)
+    heal()
+    world.run(300)
+    assert (exists(world), world.items()) == (False, [])
+
+
+def test_the_row_stays_until_aws_confirms_and_the_delete_is_sent_once(world):
+    key = world.apply(queue())
+    world.writes()
+    world.before_hooks.append(lambda sent: sent.operation == "DeleteQueue" and (200, {}))
+    world.delete(key)
+    assert (world.state(key), world.writes()) == ("Waiting: Deleting", ["DeleteQueue"])
+
+
+def test_a_delete_during_creation_waits_and_leaks_nothing(world):
+    key = world.push(function())
+    world.deliver_hints()
+    world.delete(key)
+    assert world.aws("lambda").list_functions()["Functions"] == []
+    assert world.items() == []
+
+
+def test_deleting_what_was_never_seen_just_removes_the_row(world):
+    world.put(key_of(queue()), delete={"BOOL": True})
+    world.run()
+    assert world.items() == world.items("desired") == []

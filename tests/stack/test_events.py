@@ -1,0 +1,109 @@
+"""Recorded CloudTrail events, against the patterns in the template and the routing behind them."""
+
+import json
+
+import pytest
+
+from tests.support.data import public
+from tests.support.manifests import ACCOUNT, function, queue, role
+from tests.support.world import SETTINGS, matches_a_rule
+from undrift.engine.hints import Unparsable, read_hints
+
+ROUTED = {
+    "iam-AttachRolePolicy": role("it", name="lambdafunctionrole-1111"),
+    "iam-CreateRole": role("it", name="rds-monitoring-role"),
+    "lambda-AddPermission20150331v2": function("it", name="facialanalysis"),
+    "lambda-CreateFunction20150331": None,
+    "lambda-PublishVersion20150331": function("it", name="cwsyn-fargate-saas-e7110413-b75d-4bf2-890d-7d48f3faeae3"),
+    "lambda-UpdateFunctionConfiguration20150331v2": function("it", name="get_ec2_rds_list"),
+    "sqs-CreateQueue": queue("it", queueName="arms-deadletter"),
+    "sqs-DeleteQueue": queue("it", queueName="arms-deadletter"),
+}
+
+
+@pytest.fixture(scope="module")
+def patterns(resources):
+    return [each["EventPattern"] for each in resources("Events::Rule", "DriftRules")]
+
+
+def envelope(record):
+    if "detail" in record:
+        return record
+    source = f"aws.{record['eventSource'].partition('.')[0]}"
+    head = {"source": source, "detail-type": "AWS API Call via CloudTrail", "account": ACCOUNT}
+    return {**head, "region": record["awsRegion"], "detail": record}
+
+
+def recorded(name):
+    return envelope(json.loads(public(f"cloudtrail/{name}.json").read_text()))
+
+
+def lambda_event(name="UpdateFunctionCode20150331v2", **record):
+    base = {
+        "eventSource": "lambda.amazonaws.com",
+        "awsRegion": "us-east-1",
+        "requestParameters": {"functionName": "api"},
+    }
+    return envelope({**base, "eventName": name, **record})
+
+
+def routed(world, event):
+    return [hint.key for hint in read_hints(world.runtime, json.dumps(event))]
+
+
+@pytest.mark.parametrize("name", ROUTED)
+def test_a_recorded_event_matches_and_reaches_its_resource(world, patterns, name):
+    event = recorded(name)
+    document = ROUTED[name] or function("it", name=event["detail"]["responseElements"]["functionName"])
+    document["metadata"]["annotations"] = {"services.k8s.aws/region": event["region"]}
+    assert matches_a_rule(event, patterns)
+    world.apply(role(), queue(), function())
+    assert routed(world, event) == []
+    key = world.apply(document)
+    assert routed(world, event) == [key]
+
+
+def test_failed_calls_and_other_services_do_nothing(world, patterns):
+    others = [each.stem for each in public("cloudtrail").glob("*.json") if each.stem not in ROUTED]
+    assert len([name for name in others if name.endswith(".failed")]) == 3
+    for name in others:
+        assert not matches_a_rule(recorded(name), patterns), name
+        assert routed(world, recorded(name)) == [], name
+    assert world.sent == []
+
+
+@pytest.mark.parametrize(
+    "given", ["api", "api:live", f"{ACCOUNT}:function:api", f"arn:aws:lambda:us-east-1:{ACCOUNT}:function:api:$LATEST"]
+)
+def test_a_function_is_found_by_any_of_its_names(world, given):
+    key = world.apply(function())
+    assert routed(world, lambda_event(requestParameters={"functionName": given})) == [key]
+    assert routed(world, lambda_event("TagResource20170331v2", requestParameters={"resource": given})) == [key]
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        lambda_event(userIdentity={"sessionContext": {"sessionIssuer": {"arn": SETTINGS.own_role}}}),
+        lambda_event(errorCode="AccessDenied"),
+        lambda_event(requestParameters=None),
+        lambda_event(awsRegion="eu-west-1"),
+        lambda_event("CreateFunctionUrlConfig"),
+        {**lambda_event(), "account": "999999999999"},
+    ],
+    ids=["our own", "failed", "parameters dropped", "another region", "a longer name", "another account"],
+)
+def test_what_is_not_drift_of_a_managed_function(world, event):
+    world.apply(function())
+    assert routed(world, event) == []
+
+
+@pytest.mark.parametrize("body", ["", "[]", "5", '{"id": 5, "cause": ""}', '{"detail-type": "x"}'])
+def test_a_message_that_is_neither_hint_nor_event_is_unparsable(world, body):
+    with pytest.raises(Unparsable):
+        read_hints(world.runtime, body)
+
+
+def test_each_pattern_fits_the_default_quota(patterns):
+    assert len(patterns) == 3
+    assert max(len(json.dumps(each)) for each in patterns) < 2048

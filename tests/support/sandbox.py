@@ -1,0 +1,126 @@
+"""A running sandbox, driven as a user would drive it: by the `undrift` command and boto3."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import boto3
+
+from tests.support.manifests import key_of
+
+UNDRIFT = Path(sys.executable).with_name("undrift")
+
+
+def eventually(check, seconds=60):
+    """The first true value that `check` gives."""
+    deadline = time.monotonic() + seconds
+    while not (value := check()):
+        assert time.monotonic() < deadline, f"not so within {seconds} s"
+        time.sleep(0.1)
+    return value
+
+
+def processes_in_group(leader):
+    listing = subprocess.check_output(["ps", "-A", "-o", "pgid=,stat="], text=True)
+    return [line for line in map(str.split, listing.splitlines()) if int(line[0]) == leader and line[1][0] != "Z"]
+
+
+@contextmanager
+def running_sandbox(folder, *options, command=UNDRIFT):
+    # The user's own settings lead nowhere, so a sandbox that used any of them would fail.
+    hostile = {"AWS_PROFILE": "absent", "AWS_ENDPOINT_URL_STS": "no-such-scheme://", "AWS_REGION": "eu-north-1"}
+    sandbox = RunningSandbox(command, folder, os.environ | hostile)
+    try:
+        sandbox.cli("sandbox", "up", "--dir", folder, *options)
+        for line in sandbox.cli("sandbox", "env", "--dir", folder).stdout.splitlines():
+            word, setting = shlex.split(line)
+            assert word == "export"
+            sandbox.environment.update([setting.split("=", 1)])
+        leader = json.loads((folder / "sandbox.json").read_text())["pid"]
+        yield sandbox
+        assert len(processes_in_group(leader)) > 1
+    finally:
+        sandbox.cli("sandbox", "down", "--dir", folder)
+    eventually(lambda: not processes_in_group(leader), 5)
+
+
+class RunningSandbox:
+    def __init__(self, command, folder, environment):
+        self.command, self.folder, self.environment = command, folder, environment
+        self._clients = {}
+
+    def cli(self, *arguments, stdin="", expect=0):
+        done = subprocess.run(
+            [self.command, *arguments],
+            cwd=self.folder,
+            env=self.environment,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=300,
+            check=False,
+        )
+        assert done.returncode == expect, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def apply(self, *documents, expect=0, options=()):
+        text = "\n---\n".join(map(json.dumps, documents))
+        return self.cli("apply", "-f", "-", "--wait", "--timeout", "60", *options, stdin=text, expect=expect)
+
+    def aws(self, service):
+        if service not in self._clients:
+            self._clients[service] = boto3.client(service, endpoint_url=self.environment["AWS_ENDPOINT_URL"])
+        return self._clients[service]
+
+    @cached_property
+    def outputs(self):
+        (stack,) = self.aws("cloudformation").describe_stacks(StackName="Undrift")["Stacks"]
+        return {each["OutputKey"]: each["OutputValue"] for each in stack["Outputs"]}
+
+    def put(self, key, text):
+        item = {"id": {"S": key}, "manifest": {"S": text}}
+        self.aws("dynamodb").put_item(TableName=self.outputs["DesiredTable"], Item=item)
+
+    def push(self, document):
+        self.put(key_of(document), json.dumps(document))
+        return key_of(document)
+
+    def status_item(self, key):
+        located = {"TableName": self.outputs["StateTable"], "Key": {"id": {"S": key}, "part": {"S": "status"}}}
+        return self.aws("dynamodb").get_item(**located, ConsistentRead=True).get("Item", {})
+
+    def calls(self, since=0, **wanted):
+        lines = map(json.loads, (self.folder / "calls.jsonl").read_text().split("\n")[:-1])
+        return [each for each in lines if each["time"] >= since and wanted.items() <= each.items()]
+
+    def writes(self, target, since=0):
+        return [each["operation"] for each in self.calls(since, by="undrift", write=True, target=target)]
+
+    def executions(self, **filters):
+        (machine,) = self.aws("stepfunctions").list_state_machines()["stateMachines"]
+        found = self.aws("stepfunctions").list_executions(
+            stateMachineArn=machine["stateMachineArn"], maxResults=1000, **filters
+        )
+        return found["executions"]
+
+    def queue_url(self, part):
+        (url,) = [each for each in self.aws("sqs").list_queues()["QueueUrls"] if part in each]
+        return url
+
+    def quiet(self):
+        """Wait until no hint is queued or being handled, and no wait loop is running."""
+
+        def idle():
+            counts = self.aws("sqs").get_queue_attributes(QueueUrl=self.queue_url("HintsQueue"), AttributeNames=["All"])
+            waiting = [value for name, value in counts["Attributes"].items() if name.startswith("ApproximateNumber")]
+            return set(waiting) == {"0"} and not self.executions(statusFilter="RUNNING")
+
+        # Twice, because work passes from one to the other.
+        eventually(lambda: idle() and idle())

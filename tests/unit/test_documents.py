@@ -1,0 +1,101 @@
+"""Manifest files as people save them, through `undrift validate`."""
+
+import io
+import json
+
+import pytest
+
+from tests.support.manifests import queue
+from undrift_cli.documents import parse_documents
+from undrift_cli.loading import load_manifests
+from undrift_cli.main import run
+
+CLEAN = """\
+apiVersion: sqs.services.k8s.aws/v1alpha1
+kind: Queue
+metadata:
+  name: jobs
+spec:
+  queueName: jobs
+  tags:
+    owner: Zoë 🚀
+"""
+EXPECTED = queue(tags={"owner": "Zoë 🚀"})
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        f"---\n# nothing\n---\n{CLEAN}...\n---\n".encode(),
+        json.dumps(EXPECTED, indent="\t").encode(),
+        json.dumps({"apiVersion": "v1", "kind": "List", "items": [EXPECTED]}).encode(),
+        (
+            CLEAN.replace("  name: jobs", "  name: &name jobs\n  uid: 1-2").replace("Name: jobs", "Name: *name")
+            + "status: {}"
+        ).encode(),
+        CLEAN.replace("  queueName: jobs", "  <<: {queueName: jobs, tags: {}}").encode(),
+    ],
+)
+def test_the_same_manifest_however_it_was_saved(tmp_path, data):
+    (tmp_path / "a.yaml").write_bytes(data)
+    assert [each.document for each in load_manifests([str(tmp_path)], None, lenient=False)] == [EXPECTED]
+
+
+def test_no_value_is_changed_by_being_read():
+    (document,) = parse_documents(b"[012345678901, 1.10, 2012-10-17, 0x1F, no, 1e3, 5, -1.5, true, ~, '7']")
+    assert document.value == ["012345678901", "1.10", "2012-10-17", "0x1F", "no", "1e3", 5, -1.5, True, None, "7"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (CLEAN + "  delaySecond: 1\n", "a.yaml:9: spec.delaySecond: unknown field; did you mean delaySeconds?"),
+        (f"{CLEAN}---\n{CLEAN}", "a.yaml:13: metadata.name: default/sqs.Queue/jobs is also declared at"),
+        (CLEAN + "  queueName: b\n", "a.yaml:9: the key queueName appears twice, first on line 6"),
+        (CLEAN.replace("  queueName: jobs\n", ""), "a.yaml:5: spec: queueName is required"),
+        (CLEAN.replace("  tags", "\ttags"), "a.yaml:7: not valid YAML"),
+        (CLEAN + "  policy: {{ .Values.policy }}\n", "a.yaml:9: a key must be text"),
+        (CLEAN + "  policy: !Sub x\n", "a.yaml:9: the YAML tag !Sub is not supported"),
+        (CLEAN + "  policy: \x01\n", "not valid YAML"),
+        ("just words", "a.yaml:1: a manifest must be a mapping"),
+        ("a: &a [*a]", "levels deep"),
+        ("[" * 5000, "levels deep"),
+        (
+            "a0: &a0 [x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1},' * 9}]\n" for i in range(1, 12)),
+            "aliases are expanded",
+        ),
+        ("# nothing", "No manifests were found"),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_a_fault_is_reported_with_its_file_and_line(tmp_path, capsys, text, expected):
+    (tmp_path / "a.yaml").write_text(text)
+    assert run(["validate", "-f", str(tmp_path)]) == 1
+    assert expected in capsys.readouterr().err
+
+
+def test_text_in_another_encoding_is_refused_not_guessed_at(tmp_path, capsys):
+    (tmp_path / "a.yaml").write_bytes(CLEAN.replace(" 🚀", "").encode("cp1252"))
+    assert run(["validate", "-f", str(tmp_path)]) == 1
+    assert "a.yaml:8: not UTF-8" in capsys.readouterr().err
+
+
+def test_faults_in_several_files_are_reported_together(tmp_path, capsys):
+    for name in ("a.yaml", "deeper/b.YML", ".hidden/c.yaml", "d.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(CLEAN + "  nonsense: 1\n")
+    assert run(["validate", "-f", str(tmp_path), "-f", str(tmp_path / "a.yaml")]) == 1
+    assert "2 problems" in capsys.readouterr().err
+
+
+def test_standard_input_and_the_namespace_flag(monkeypatch, capsys):
+    def validate(text, *arguments):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+        return run([*arguments, "validate", "-f", "-"])
+
+    elsewhere = CLEAN.replace("metadata:", "metadata:\n  namespace: blue")
+    assert [validate(CLEAN, "-n", "red"), validate(elsewhere), validate(elsewhere, "-n", "red")] == [0, 0, 1]
+    assert "is blue, but -n says red" in capsys.readouterr().err
