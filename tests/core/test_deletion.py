@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.manifests import RETAIN, function, key_of, queue
 
 
@@ -110,3 +112,43 @@ def test_deleting_what_was_never_seen_just_removes_the_row(world):
     world.put(key_of(queue()), delete={"BOOL": True})
     world.run()
     assert world.items() == world.items("desired") == []
+
+
+@pytest.mark.parametrize("successor", [queue(queueName="other"), queue(nonsense=1), None], ids=["other", "bad", "none"])
+def test_a_released_resource_is_not_deleted_by_a_row_that_does_not_name_it(world, successor):
+    key = world.apply(queue())
+    world.remove_row(key)
+    world.run()
+    world.put(key, delete={"BOOL": True}, **({"manifest": {"S": json.dumps(successor)}} if successor else {}))
+    world.run()
+    assert (exists(world), world.items("desired")) == (True, [])
+
+
+def test_a_released_resource_is_deleted_by_a_row_that_names_it_again(world):
+    key = world.apply(queue())
+    world.remove_row(key)
+    world.run()
+    world.delete(world.push(queue()))
+    assert (exists(world), world.items()) == (False, [])
+
+
+@pytest.mark.parametrize(
+    "refused",
+    [
+        queue(annotations={"services.k8s.aws/deletion-polcy": "retain"}),
+        queue(annotations={"services.k8s.aws/read-only": "true"}),
+        queue(nonsense=1),
+    ],
+)
+def test_a_refused_manifest_cannot_take_back_retain(world, refused):
+    key = world.apply(queue(annotations=RETAIN))
+    world.apply(refused)
+    world.delete(key)
+    assert exists(world)
+
+
+def test_a_young_resource_is_not_leaked_by_one_stale_not_found(world):
+    key = world.apply(queue())
+    world.fail("GetQueueAttributes", "QueueDoesNotExist", times=1)
+    world.delete(key)
+    assert (exists(world), world.items()) == (False, [])

@@ -173,3 +173,10 @@ def test_the_ownership_of_one_row_cannot_be_forged_from_another(world):
     uid = json.loads(world.item("default/sqs.Queue/jobs", "control")["record"]["S"])["resource"]["uid"]
     key = world.apply(queue("thief", queueName="jobs", tags={"undrift/uid": uid}))
     assert world.state(key) == "Terminal: InvalidManifest"
+
+
+def test_a_conflict_that_has_ended_is_noticed_within_minutes(world):
+    first, second = world.apply(queue("one", queueName="jobs")), world.apply(queue("two", queueName="jobs"))
+    world.delete(first)
+    world.live(6)
+    world.assert_settled(second)

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.kinds import linked
-from tests.support.manifests import RETAIN, function, key_of, manifest, ref, role
+from tests.support.manifests import RETAIN, function, key_of, manifest, policy, ref, role
 
 ROLE = key_of(role())
 
@@ -152,3 +152,12 @@ def test_dependants_that_could_not_be_woken_are_woken_later(world):
     assert world.state(key) == "Ready"
     assert len(world.errors) == 1
     world.errors.clear()
+
+
+def test_a_target_that_waits_to_be_deleted_is_still_repaired(world):
+    world.apply(api(), role())
+    world.delete(ROLE)
+    world.writes()
+    world.aws("iam").put_role_policy(RoleName="app", PolicyName="backdoor", PolicyDocument=policy("*"))
+    world.run()
+    assert (world.state(ROLE), world.writes()) == ("Waiting: InUse", ["DeleteRolePolicy"])

@@ -49,6 +49,7 @@ def test_a_map_and_a_string_are_the_same_version_which_a_writer_can_work_out(wor
         (KEY, {"manifest": {"S": json.dumps(queue(tags={"a": "x" * 360_000}))}}, "limit is 350 KB"),
         (KEY, {"manifest": TEXT, "delete": {"S": "true"}}, "delete: must be of type BOOL"),
         ("default/sqs.Queue/other", {"manifest": TEXT}, f"whose id is {KEY}"),
+        (" ", {"manifest": TEXT}, "id: must have the form"),
         ("jobs \u2603", {"manifest": TEXT}, "id: must have the form"),
         ("default/sqs.Qeue/jobs", {"manifest": {"S": json.dumps({**queue(), "kind": "Qeue"})}}, "no kind sqs.Qeue"),
     ],

@@ -9,7 +9,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.support.data import ROOT
-from tests.support.manifests import function, image_function, queue, ref, role
+from tests.support.manifests import RETAIN, function, image_function, queue, ref, role
 
 pytestmark = pytest.mark.xdist_group("sandbox")
 
@@ -112,3 +112,16 @@ def test_on_a_terminal_progress_is_live_and_delete_asks(sandbox, tmp_path):
 def test_a_second_up_in_the_same_folder_is_refused_and_harms_nothing(sandbox):
     assert "already running" in sandbox.cli("sandbox", "up", "--dir", sandbox.folder, expect=1).stderr
     assert "no stack named Other" in sandbox.cli("get", "--stack", "Other", expect=1).stderr
+
+
+def test_delete_honours_a_retain_that_is_only_in_the_file_and_says_so(sandbox):
+    sandbox.apply(queue("kept"))
+    done = sandbox.cli("delete", "-f", "-", "--wait", stdin=json.dumps(queue("kept", annotations=RETAIN)))
+    assert "the resource in AWS is retained" in done.stdout
+    assert sandbox.writes("kept") == ["CreateQueue"]
+
+
+def test_what_get_prints_can_be_applied_and_is_no_change(sandbox):
+    sandbox.apply(queue("round-trip", tags={"on": "no", "id": "007"}))
+    printed = sandbox.cli("get", "queue/round-trip", "-o", "yaml").stdout
+    assert sandbox.cli("apply", "-f", "-", stdin=printed).stdout == "sqs.Queue/round-trip unchanged\n"

@@ -266,3 +266,21 @@ def test_tags_that_cannot_be_read_do_not_make_it_foreign(world):
     world.hint(key)
     world.run()
     assert world.state(key) == "Recoverable: AccessDeniedException"
+
+
+def test_an_environment_that_cannot_be_decrypted_does_not_block_the_edit_that_mends_it(world):
+    world.apply(function(environment={"variables": {"V": "1"}}))
+    world.writes()
+    world.amend("GetFunction", lambda reply: reply["Configuration"].update(Environment={"Error": {"Message": "gone"}}))
+    world.apply(function(environment={"variables": {"V": "1"}}, timeout=9))
+    (sent,) = world.take_writes()
+    assert (sent.params["Timeout"], sent.params["Environment"]) == (9, {"Variables": {"V": "1"}})
+
+
+def test_a_package_that_is_not_in_s3_is_terminal_until_sync(ministack_world):
+    world = ministack_world
+    key = world.apply(function(code=from_s3("late.zip")))
+    assert "NoSuchKey" in world.condition(key, "ACK.Terminal")["message"]
+    upload(world, "late.zip", "one")
+    world.sync(key)
+    world.assert_settled(key)

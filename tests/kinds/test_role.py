@@ -162,3 +162,44 @@ def test_a_policy_that_vanishes_during_the_read_is_not_a_missing_role(world):
     world.hint(key)
     world.run()
     assert world.writes() == ["PutRolePolicy"]
+
+
+def test_a_policy_that_could_never_fit_does_not_cost_the_role_its_old_one(world):
+    key = world.apply(role(inlinePolicies={"v1": policy()}))
+    world.fail("PutRolePolicy", "LimitExceeded", status=409)
+    world.apply(role(inlinePolicies={"v2": policy(Resource="x" * 10_240)}))
+    assert (world.state(key), inline(world)) == ("Recoverable: LimitExceeded", ["v1"])
+
+
+def test_an_inline_policy_stays_while_its_managed_replacement_cannot_be_attached(world):
+    key = world.apply(role(inlinePolicies={"old": policy()}))
+    world.push(role(policies=[f"arn:aws:iam::{ACCOUNT}:policy/absent"]))
+    world.run(400)
+    assert (world.state(key), inline(world), world.loops) == ("Terminal: NoSuchEntity", ["old"], {})
+
+
+def test_a_boundary_comes_before_the_policies_that_it_limits_and_goes_after_them(world, arns):
+    key = world.apply(role())
+    heal = world.fail("PutRolePermissionsBoundary", "AccessDenied", status=403)
+    world.apply(role(permissionsBoundary=arns[0], inlinePolicies={"wide": policy("*")}))
+    assert inline(world) == []
+    heal()
+    world.run(60)
+    world.assert_settled(key)
+    world.apply(role())
+    assert world.writes() == ["DeleteRolePolicy", "DeleteRolePermissionsBoundary"]
+
+
+def test_going_back_after_a_sync_that_failed_needs_no_call(world, arns):
+    key = world.apply(role())
+    world.fail("PutRolePermissionsBoundary", "InvalidInput")
+    world.apply(role(permissionsBoundary=arns[0]))
+    world.sync(key)
+    assert world.writes() == ["CreateRole", *["PutRolePermissionsBoundary"] * 2]
+    world.apply(role())
+    assert (world.state(key), world.writes()) == ("Ready", [])
+
+
+def test_a_description_is_cleared_on_the_sandboxs_emulator_too(ministack_world):
+    ministack_world.apply(role(description="d"))
+    ministack_world.assert_settled(ministack_world.apply(role()))

@@ -41,7 +41,9 @@ EXPECTED = queue(tags={"owner": "Zoë 🚀"})
 )
 def test_the_same_manifest_however_it_was_saved(tmp_path, data):
     (tmp_path / "a.yaml").write_bytes(data)
-    assert [each.document for each in load_manifests([str(tmp_path)], None, lenient=False)] == [EXPECTED]
+    assert [each.document for each in load_manifests([str(tmp_path)], None, lenient=False)] == [
+        {**EXPECTED, "metadata": {"name": "jobs", "namespace": "default"}}
+    ]
 
 
 def test_no_value_is_changed_by_being_read():
@@ -60,6 +62,7 @@ def test_no_value_is_changed_by_being_read():
         (CLEAN + "  policy: {{ .Values.policy }}\n", "a.yaml:9: a key must be text"),
         (CLEAN + "  policy: !Sub x\n", "a.yaml:9: the YAML tag !Sub is not supported"),
         (CLEAN + "  policy: \x01\n", "not valid YAML"),
+        (CLEAN.replace("apiVersion: ", "apiVersion:\xa0"), "no-break spaces"),
         ("just words", "a.yaml:1: a manifest must be a mapping"),
         ("a: &a [*a]", "levels deep"),
         ("[" * 5000, "levels deep"),

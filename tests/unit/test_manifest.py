@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.manifests import function, inline, policy, queue, ref, role, sha256
+from tests.support.manifests import RETAIN, ROLE_ARN, function, inline, policy, queue, ref, role, sha256
 from undrift.manifest import read_manifest
 from undrift.problems import Invalid
 
@@ -24,8 +24,18 @@ def problems(document, **options):
         (function(architectures=["arm46"]), "spec.architectures[0]: unknown value 'arm46'; did you mean arm64?"),
         (function(environment={"variables": {"A": ["x"]}}), "spec.environment.variables.A: expected text, not a list"),
         (function(role=None), "spec: role or roleRef is required"),
-        (function(role="", name="api"), "spec: role or roleRef is required"),
-        (function(role="arn", roleRef=ref("a")), "spec.roleRef: give only one of role and roleRef"),
+        (function(role=""), "spec: role or roleRef is empty"),
+        (function(role="orders"), "spec.role: must be an ARN"),
+        (role(policies=["ReadOnlyAccess"]), "spec.policies[0]: must be an ARN"),
+        (function(environment={"A": "b"}), "unknown field; the fields here are variables"),
+        ({**queue(), "tags": {}}, "tags: unknown field; it belongs under spec"),
+        ({**queue(), "metadata": {"name": "a", "annotation": RETAIN}}, "did you mean annotations?"),
+        ({**queue(), "metadata": {"name": "a", "labels": RETAIN}}, "belongs under metadata.annotations"),
+        (
+            queue(annotations={"sqs.services.k8s.aws/deletion-policy": "retain"}),
+            "did you mean services.k8s.aws/deletion-policy?",
+        ),
+        (function(role=ROLE_ARN, roleRef=ref("a")), "spec.roleRef: give only one of role and roleRef"),
         (function(roleRef={"name": "a", "from": {"name": "a"}}), "spec.roleRef.name: unknown field"),
         (function(roleRef={"from": {"name": "a", "namespace": "x"}}), "must stay inside the namespace default"),
         (
@@ -45,7 +55,7 @@ def problems(document, **options):
         (function(handler=None), "runtime and handler are required"),
         (function(packageType="Image"), "spec.packageType: must be Image exactly when"),
         (function(functionEventInvokeConfig={"qualifier": "live"}), "qualifier: must be $LATEST"),
-        (function(name="arn:aws:lambda:us-east-1:1:function:a"), "spec.name: must match"),
+        (function(name="arn:aws:lambda:us-east-1:1:function:a"), "spec.name: must be up to 64"),
         (role(assumeRolePolicyDocument='{"a": 1,}'), "spec.assumeRolePolicyDocument: not valid JSON"),
         (role(tags=[{"key": "a"}, {"key": "a"}]), "spec.tags[1]: the tag a is given twice"),
         (queue(tags={"aws:x": "1"}), "spec.tags.aws:x: the tag aws:x is reserved"),

@@ -1,10 +1,15 @@
 """The commands that write the desired table."""
 
 import sys
+import time
 import uuid
 from collections.abc import Sequence
 
+from undrift.manifest import DeletionPolicy, deletion_policy, identify
+from undrift.problems import Invalid
+from undrift.status import NOT_OURS, TERMINAL, condition
 from undrift.tables.desired import Row
+from undrift.values import Json, canonical
 from undrift_cli import CliError
 from undrift_cli.deployment import Deployment
 from undrift_cli.loading import Loaded
@@ -31,20 +36,35 @@ def sync(deployment: Deployment, key: str, *, recreate: bool) -> None:
     say(f"{label(key)} will be tried again")
 
 
-def delete(deployment: Deployment, keys: Sequence[str], *, confirmed: bool, missing_ok: bool) -> list[str]:
-    present = deployment.desired.get(keys)
+def delete(deployment: Deployment, keys: Sequence[str], given: Sequence[Loaded], *, confirmed: bool) -> list[str]:
+    """`given` are the manifests that named the keys, if files did. Such a resource may be gone already."""
+    present = {each.key: each for each in deployment.read(keys) if each.row}
     for key in keys:
-        if key not in present and not missing_ok:
+        if key not in present and not given:
             raise not_found(key)
         if key not in present:
             say(f"{label(key)} is already gone")
-    keys = [key for key in keys if key in present]
-    if keys and not confirmed:
-        _confirm(keys)
-    for key in keys:
-        deployment.desired.mark(key, delete=True)
-        say(f"{label(key)} marked for deletion")
-    return list(keys)
+    if present and not confirmed:
+        _confirm(list(present))
+    retaining = {str(each.id): each.document for each in given if _retains(each.document)}
+    for key, snapshot in present.items():
+        manifest = {"manifest": canonical(retaining[key])} if key in retaining else {}
+        deployment.desired.mark(key, delete=True, **manifest)
+        note = ""
+        if condition(snapshot.status(time.time()), TERMINAL).get("reason") in NOT_OURS:
+            note = "; the resource in AWS is not known to be this manifest's, and stays"
+        elif manifest or (snapshot.row and _retains(snapshot.row.content)):
+            note = "; the resource in AWS is retained"
+        say(f"{label(key)} marked for deletion{note}")
+    return list(present)
+
+
+def _retains(document: Json) -> bool:
+    try:
+        identify(document)
+        return deletion_policy(document) is DeletionPolicy.RETAIN
+    except Invalid:
+        return False
 
 
 def _confirm(keys: Sequence[str]) -> None:

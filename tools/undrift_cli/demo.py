@@ -50,7 +50,7 @@ def _story(sandbox: Sandbox, deployment: Deployment) -> None:
     viewing.print_table(deployment.read(keys), with_namespace=False)
 
     say("", "4. Delete all three; the role waits for the function")
-    changing.delete(deployment, keys, confirmed=True, missing_ok=False)
+    changing.delete(deployment, keys, given=(), confirmed=True)
     if watch(deployment, keys, "deleted", _PATIENCE) is not Exit.OK:
         raise CliError("The examples were not deleted.")
 

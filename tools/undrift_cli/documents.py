@@ -61,7 +61,8 @@ def parse_documents(data: bytes) -> Iterator[Document | Unreadable]:
         yield fault
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        yield Unreadable(mark.line + 1 if mark else 1, f"not valid YAML: {error.problem or error.context}")
+        unseen = "; the file has no-break spaces, which YAML does not take for spaces" * ("\xa0" in text)
+        yield Unreadable(mark.line + 1 if mark else 1, f"not valid YAML: {error.problem or error.context}{unseen}")
     except YAMLError as error:
         position = getattr(error, "position", 0)
         yield Unreadable(text.count("\n", 0, position) + 1, f"not valid YAML: {str(error).splitlines()[0]}")

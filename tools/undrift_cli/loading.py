@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from undrift.ids import DEFAULT_NAMESPACE, ResourceId
-from undrift.manifest import identify, read_manifest
+from undrift.manifest import SERVER_METADATA, deletion_policy, identify, read_manifest
 from undrift.problems import Invalid, Problem
 from undrift.values import Doc
 from undrift_cli import CliError
@@ -14,8 +14,6 @@ from undrift_cli.documents import Document, Unreadable, parse_documents
 from undrift_cli.output import warn
 
 _SUFFIXES = (".json", ".yaml", ".yml")
-# What Kubernetes adds to a stored object. It says nothing of the desired state, and changes all the time.
-_KEPT_METADATA = ("name", "namespace", "labels", "annotations")
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
@@ -35,10 +33,15 @@ def load_manifests(paths: Sequence[str], namespace: str | None, *, lenient: bool
     return _load(paths, namespace, read)
 
 
-def load_ids(paths: Sequence[str], namespace: str | None) -> list[ResourceId]:
-    """For deleting, where a fault in the spec does not matter."""
-    loaded = _load(paths, namespace, lambda document: (identify(document, namespace or DEFAULT_NAMESPACE), ()))
-    return [each.id for each in loaded]
+def load_for_deletion(paths: Sequence[str], namespace: str | None) -> list[Loaded]:
+    """Only the metadata must be sound: it names the resource and holds the deletion policy."""
+
+    def read(document: Doc) -> tuple[ResourceId, Sequence[Problem]]:
+        resource = identify(document, namespace or DEFAULT_NAMESPACE)
+        deletion_policy(document)
+        return resource, ()
+
+    return _load(paths, namespace, read)
 
 
 def _load(
@@ -64,6 +67,7 @@ def _load(
         for each in warnings:
             warn(f"{source}:{document.line(each.path)}: warning: {each}")
         first_seen[resource] = f"{source}:{document.line(())}"
+        value["metadata"]["namespace"] = resource.namespace
         loaded.append(Loaded(resource, value, lenient=bool(warnings)))
     if errors:
         warn(*errors)
@@ -111,7 +115,7 @@ def _files(path: Path) -> list[Path]:
 def _stripped(document: Doc) -> Doc:
     if not isinstance(document, dict) or not isinstance(document.get("metadata"), dict):
         return document
-    metadata = {key: value for key, value in document["metadata"].items() if key in _KEPT_METADATA}
+    metadata = {key: value for key, value in document["metadata"].items() if key not in SERVER_METADATA}
     if isinstance(annotations := metadata.get("annotations"), dict):
         metadata["annotations"] = {key: value for key, value in annotations.items() if key != _LAST_APPLIED}
     return {key: value for key, value in document.items() if key != "status"} | {"metadata": metadata}

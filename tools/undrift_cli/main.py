@@ -43,8 +43,21 @@ Folder = Annotated[Path | None, Option("--dir", help="The sandbox's folder. [def
 _TIMEOUT = 600
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"undrift {version('undrift')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _before_the_command(context: typer.Context, namespace: Namespace = None, stack: Stack = None) -> None:
+def _before_the_command(
+    context: typer.Context,
+    namespace: Namespace = None,
+    stack: Stack = None,
+    _: Annotated[bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")] = False,
+) -> None:
     # `undrift -n team get` means the same as `undrift get -n team`.
     given = {name: value for name, value in (("namespace", namespace), ("stack", stack)) if value}
     context.default_map = {context.invoked_subcommand or "": given}
@@ -170,14 +183,12 @@ def delete(
     """Delete resources, as their deletion policy says."""
     from undrift_cli import changing, loading, selection, watching
 
-    if files and not target:
-        keys = [str(each) for each in loading.load_ids(files, namespace)]
-    elif target and not files:
-        keys = [selection.key_named(target, namespace or DEFAULT_NAMESPACE)]
-    else:
+    if bool(files) == bool(target):
         raise CliError("Give either KIND/NAME or -f PATH.")
+    given = loading.load_for_deletion(files, namespace) if files else []
+    keys = [selection.key_named(target, namespace or DEFAULT_NAMESPACE)] if target else [str(each.id) for each in given]
     with _connected(stack) as deployment:
-        keys = changing.delete(deployment, keys, confirmed=yes, missing_ok=bool(files))
+        keys = changing.delete(deployment, keys, given, confirmed=yes)
         return watching.watch(deployment, keys, "deleted", timeout) if wait else Exit.OK
 
 
@@ -228,7 +239,7 @@ def run(arguments: Sequence[str]) -> int:
         warn(f"error: {error}")
     except typer.TyperException as error:
         # Typer would exit with 2, which is kept for "there are changes".
-        warn(f"error: {error.format_message()} See --help.")
+        warn(f"error: {error.format_message().replace('Value error, ', '').rstrip('.')}; see --help.")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ruamel.yaml import YAML
 
-from undrift.ids import ResourceId
+from undrift.ids import NAMESPACE, ResourceId
 from undrift.kinds import KINDS
 from undrift.status import DRIFTED, READY, SYNCED, TERMINAL, condition, holds
 from undrift.tables.snapshot import Snapshot
@@ -27,9 +27,10 @@ def find_one(deployment: Deployment, key: str) -> Snapshot:
 def find_all(deployment: Deployment, kind: str | None, namespace: str | None) -> list[Snapshot]:
     def selected(key: str) -> bool:
         resource = ResourceId.parse(key)
-        # A malformed id is in no namespace. It is shown in all of them, rather than in none.
         if resource is None:
-            return kind is None
+            # A malformed id that does not even begin with a namespace is shown in all of them, rather than in none.
+            own, slash, _ = key.partition("/")
+            return kind is None and (namespace in (None, own) or not (slash and NAMESPACE.fullmatch(own)))
         return kind in (None, resource.kind) and namespace in (None, resource.namespace)
 
     rows = sorted((row for row in deployment.desired.rows() if selected(row.key)), key=lambda row: row.key)

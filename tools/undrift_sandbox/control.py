@@ -50,7 +50,7 @@ class Sandbox:
     @property
     def endpoint(self) -> str:
         if not self.running:
-            raise SandboxError(f"No sandbox is running in {self.folder}; start one with `undrift sandbox up`.")
+            raise SandboxError(f"No sandbox is running there; start one with `undrift sandbox up --dir {self.folder}`.")
         return f"http://127.0.0.1:{self._server['port']}"
 
     def settings(self, current: Mapping[str, str]) -> dict[str, str]:
@@ -61,7 +61,9 @@ class Sandbox:
         if not all(map(importlib.util.find_spec, _NEEDED)):
             raise SandboxError('The sandbox is not installed; run pip install "undrift[cdk,sandbox]".')
         if self.running:
-            raise SandboxError(f"A sandbox is already running in {self.folder}; `undrift sandbox down` ends it.")
+            raise SandboxError(
+                f"A sandbox is already running there; `undrift sandbox down --dir {self.folder}` ends it."
+            )
         command = cdk.find_cdk()
         environment = self._start(port)
         try:

@@ -6,8 +6,9 @@ import json
 import os
 import threading
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import parse_qs, unquote
 
 from werkzeug.test import run_wsgi_app
 
@@ -49,11 +50,13 @@ class Ministack:
         )
         from ministack.app import app
         from ministack.core import lambda_runtime
-        from ministack.services import lambda_svc
+        from ministack.services import iam, lambda_svc
 
         self._app: Callable[..., Awaitable[None]] = app
         self._functions: dict[str, dict[str, Any]] = {}
         lambda_runtime.execution_credentials = lambda_svc.execution_credentials = self._execution_credentials
+        # An empty parameter is how IAM's API clears a description, and ministack would drop it.
+        iam.parse_qs = partial(parse_qs, keep_blank_values=True)
         # Slow states are the gateway's, for both emulators.
         lambda_svc._LAMBDA_STATE_TRANSITION_DELAY = 0
         self._loop = asyncio.new_event_loop()

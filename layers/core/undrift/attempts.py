@@ -17,7 +17,7 @@ class Stage(StrEnum):
     RETRYING = "retrying"
     # AWS refused it for good. Latched until the input changes or someone runs `sync`.
     REJECTED = "rejected"
-    # AWS accepted it, and it then failed. Latched in the same way.
+    # AWS accepted it, and it then failed or gave the wrong result. Latched in the same way.
     FAILED = "failed"
 
 
@@ -54,7 +54,7 @@ class Attempt:
     def unlatched(self, now: float) -> "Attempt":
         """As `sync` leaves it: free to be tried at once, with its patience renewed."""
         if self.latched:
-            return replace(self, stage=Stage.RETRYING, again=True, since=now, repeats=0)
+            return replace(self, stage=Stage.RETRYING, again=self.stage is Stage.FAILED, since=now, repeats=0)
         return replace(self, since=now, repeats=0)
 
 

@@ -79,7 +79,9 @@ class Change:
     differences: tuple[Difference, ...]
     # What `Facet.remember` last returned.
     memo: Doc
-    # The last write failed after it was accepted, or `sync` asked for another try: equal values prove nothing.
+    # The facet's fields have changed in the manifest since they were last read back equal. If not, this is drift.
+    edited: bool = False
+    # The last write failed after it was accepted, so equal values prove nothing.
     again: bool = False
     # The error code with which AWS refused this facet's last write.
     last_error: str | None = None
@@ -110,7 +112,7 @@ class Facet:
 
     name: str
     fields: tuple[str, ...]
-    # Pure: the calls that remove the differences.
+    # Pure: the calls that remove the differences. It may hold some back while another facet has work to do.
     write: Callable[[Change], Iterable[Call]]
     writes: tuple[str, ...]
     # For fields that the kind's own read lacks. Called only while one of them is declared or ours.

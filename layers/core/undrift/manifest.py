@@ -21,8 +21,15 @@ DELETION_POLICY = f"{GROUP}/deletion-policy"
 _UNSUPPORTED = tuple(
     f"{GROUP}/{name}" for name in ("adoption-policy", "adoption-fields", "read-only", "ignore-field-drift")
 )
-# ACK writes this one itself.
-_INERT = (f"{GROUP}/adopted",)
+_OURS = re.compile(r"^undrift/|services\.k8s\.aws/|^deletion-policy$")
+# ACK writes these itself.
+_INERT = (f"{GROUP}/adopted", f"sagemaker.{GROUP}/last-endpoint-config-for-update")
+_METADATA = ("name", "namespace", "labels", "annotations")
+# What Kubernetes adds to a stored object. It says nothing of the desired state.
+SERVER_METADATA = (
+    *("creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "finalizers", "generateName"),
+    *("generation", "managedFields", "ownerReferences", "resourceVersion", "selfLink", "uid"),
+)
 _TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
 _ANNOTATIONS = ("metadata", "annotations")
 
@@ -56,16 +63,16 @@ def read_manifest(
     problems = reader.problems
     if kind.check and all(problem.unknown for problem in problems):
         problems += [Problem(("spec", *each.path), each.message) for each in kind.check(spec)]
-    problems += [
-        Problem((key,), f"unknown field{suggestion(key, _TOP_LEVEL)}", unknown=True)
-        for key in document
-        if key not in _TOP_LEVEL
-    ]
-    annotations = _annotations(document)
-    problems += _check_annotations(annotations)
+    in_spec = [each.name for each in kind.schema.fields.values()]
+    for key in document.keys() - _TOP_LEVEL:
+        advice = "; it belongs under spec" if key in in_spec else suggestion(key, _TOP_LEVEL)
+        problems.append(Problem((key,), f"unknown field{advice}", unknown=True))
+    problems += _check_metadata(document)
     if errors := [problem for problem in problems if not (lenient and problem.unknown)]:
         raise Invalid(*errors)
-    return Manifest(resource, kind, spec, annotations.get(REGION), deletion_policy(document), tuple(problems))
+    return Manifest(
+        resource, kind, spec, _annotations(document).get(REGION), deletion_policy(document), tuple(problems)
+    )
 
 
 def check_size(document: Json) -> None:
@@ -106,11 +113,10 @@ def identify(document: Json, namespace: str = DEFAULT_NAMESPACE) -> ResourceId:
 
 
 def deletion_policy(document: Doc) -> DeletionPolicy:
-    """ACK takes any other word for `retain`. Here a typing mistake decides nothing."""
-    value = _annotations(document).get(DELETION_POLICY, DeletionPolicy.DELETE)
-    if value not in tuple(DeletionPolicy):
-        raise Invalid(Problem((*_ANNOTATIONS, DELETION_POLICY), "must be delete or retain"))
-    return DeletionPolicy(value)
+    """Raises Invalid for any fault in the metadata, because it may have been meant to prevent a delete."""
+    if problems := list(_check_metadata(document)):
+        raise Invalid(*problems)
+    return DeletionPolicy(_annotations(document).get(DELETION_POLICY, DeletionPolicy.DELETE))
 
 
 def _kind(document: Doc, resource: ResourceId, kinds: Mapping[str, Kind]) -> Kind:
@@ -128,6 +134,18 @@ def _annotations(document: Doc) -> Doc:
     return annotations
 
 
+def _check_metadata(document: Doc) -> Iterator[Problem]:
+    """Never lenient: a `retain` that is misspelt or misplaced would let a delete through."""
+    metadata = document["metadata"]
+    for key in metadata:
+        if key not in (*_METADATA, *SERVER_METADATA):
+            yield Problem(("metadata", key), f"unknown field{suggestion(key, _METADATA)}")
+    for key in (REGION, DELETION_POLICY, *_UNSUPPORTED):
+        if isinstance(metadata.get("labels"), dict) and key in metadata["labels"]:
+            yield Problem(("metadata", "labels", key), "belongs under metadata.annotations")
+    yield from _check_annotations(_annotations(document))
+
+
 def _check_annotations(annotations: Doc) -> Iterator[Problem]:
     for key, value in annotations.items():
         at = (*_ANNOTATIONS, key)
@@ -140,5 +158,5 @@ def _check_annotations(annotations: Doc) -> Iterator[Problem]:
         elif key in _UNSUPPORTED:
             if str(value).lower() not in ("", "false"):
                 yield Problem(at, "undrift does not support this annotation, and will not ignore it")
-        elif key.startswith((f"{GROUP}/", "undrift/")) and key not in _INERT:
+        elif _OURS.search(key) and key not in _INERT:
             yield Problem(at, f"unknown annotation{suggestion(key, (REGION, DELETION_POLICY))}")

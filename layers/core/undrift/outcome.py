@@ -39,6 +39,7 @@ class Terminal:
     message: str
     # Work on other facets, which goes on.
     meanwhile: Waiting | Retrying | None = None
+    recheck: int | None = None
 
 
 Setback: TypeAlias = Waiting | Retrying | Terminal
@@ -55,8 +56,15 @@ def combine(setbacks: Iterable[Setback], otherwise: Settled) -> Outcome:
         passing.sort(key=lambda each: isinstance(each, Waiting))
         pending = replace(passing[0], message=_joined(passing), ceiling=min(each.ceiling for each in passing))
     if terminal:
-        return Terminal(terminal[0].reason, _joined(terminal), pending)
+        return replace(terminal[0], message=_joined(terminal), meanwhile=pending)
     return pending or otherwise
+
+
+def unfinished(outcome: Outcome) -> Waiting | Retrying | None:
+    """The part of an outcome that calls for another pass soon."""
+    if isinstance(outcome, Terminal):
+        return outcome.meanwhile
+    return None if isinstance(outcome, Settled) else outcome
 
 
 def _joined(setbacks: Iterable[Setback]) -> str:

@@ -13,6 +13,7 @@ from undrift.values import Doc, digest, pick
 
 # How often the same write may be accepted without effect before it is slowed down.
 _FREE_REPEATS = 5
+_SENT = (Stage.RECORDED, Stage.ACCEPTED)
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class _Planner:
     def __post_init__(self) -> None:
         self.declared = declared_paths(self.kind.schema, self.wanted.spec)
         self.attempts = self.plan.applied.attempts
+        # Facets that differ, and are holding their calls back for another's sake.
+        self.held: list[str] = []
 
     def run(self) -> Plan:
         busy = self._follow_slow_calls()
@@ -89,6 +92,8 @@ class _Planner:
         for facet in self.kind.facets:
             if unsettled.intersection((*facet.fields, *facet.follows)) or not self._review(facet, bool(busy)):
                 unsettled.update(facet.fields)
+        if self.held and not (self.plan.steps or self.plan.setbacks or self.wanted.unresolved):
+            raise AssertionError(f"{self.kind.id} has no call for its {self.held[0]}, and nothing to wait for")
         return self.plan
 
     def _follow_slow_calls(self) -> Waiting | None:
@@ -100,8 +105,8 @@ class _Planner:
             if not attempt.slow:
                 continue
             moved = observed.revision is None or observed.revision != attempt.revision
-            if not moved and attempt.stage is Stage.ACCEPTED and self._lagging(attempt):
-                return Waiting("Propagating", f"AWS has accepted the {name} update, and does not show it yet")
+            if not moved and attempt.stage is Stage.ACCEPTED and self._may_be_stale(attempt):
+                return _propagating(name)
             attempt = replace(attempt, slow=False)
             if moved and (failure := observed.update_failure):
                 message = f"the {name} update failed: {failure.message}"
@@ -109,8 +114,9 @@ class _Planner:
             self.attempts[name] = attempt
         return None
 
-    def _lagging(self, attempt: Attempt) -> bool:
-        return self.now < attempt.at + self.kind.service.lag
+    def _may_be_stale(self, attempt: Attempt) -> bool:
+        """Whether this read could be from before the attempt."""
+        return self.observed.revision == attempt.revision and self.now < attempt.at + self.kind.service.lag
 
     def _check_create_only(self) -> None:
         schema, owned = self.kind.schema, self.plan.applied.owned
@@ -124,11 +130,11 @@ class _Planner:
 
     def _review(self, facet: Facet, busy: bool) -> bool:
         """Plan for one facet, and say whether it is in sync."""
-        if self._unreadable(facet):
-            return False
+        hidden = self._unreadable(facet)
         digested = digest(pick(self.wanted.spec, (*facet.fields, *facet.follows)))
         last = self.attempts.get(facet.name)
         change = self._change(facet, last)
+        change = replace(change, differences=tuple(each for each in change.differences if each.field not in hidden))
         self._note_drift(facet, change)
         needed = bool(change.differences) or change.again
         if last and last.latched and last.input == digested and needed:
@@ -136,7 +142,11 @@ class _Planner:
             return False
         if busy:
             return False
-        if needed and self._plan_write(facet, change, digested, last):
+        if (needed and self._plan_write(facet, change, digested, last)) or hidden:
+            return False
+        if last and last.input != digested and last.stage in _SENT and self._may_be_stale(last):
+            # The manifest went from A to B and back. This may be the A from before B was written.
+            self.plan.setbacks.append(_propagating(facet.name))
             return False
         owned = self.plan.applied.owned
         for path in paths_of(owned, facet.fields):
@@ -145,13 +155,13 @@ class _Planner:
         self.attempts.pop(facet.name, None)
         return True
 
-    def _unreadable(self, facet: Facet) -> bool:
+    def _unreadable(self, facet: Facet) -> list[str]:
         ours = {top_level(path) for path in (*self.declared, *self.plan.applied.owned)}
         hidden = [name for name in facet.fields if name in ours and name in self.observed.unreadable]
         for name in hidden:
             message = f"AWS will not show spec.{self.kind.schema.spell(name)}: {self.observed.unreadable[name]}"
             self.plan.setbacks.append(Retrying("Unreadable", message))
-        return bool(hidden)
+        return hidden
 
     def _change(self, facet: Facet, last: Attempt | None) -> Change:
         applied = self.plan.applied
@@ -162,6 +172,7 @@ class _Planner:
             found.target,
             found.differences,
             applied.memos.get(facet.name, {}),
+            edited=paths_of(self.declared, facet.fields) != paths_of(applied.owned, facet.fields),
             again=bool(last and last.again),
             last_error=last.reason if last and last.stage is Stage.RETRYING else None,
         )
@@ -188,24 +199,28 @@ class _Planner:
         try:
             calls = _until_busy(facet.write(change))
         except Refused as refusal:
-            attempt = replace(attempt, stage=Stage.REJECTED, reason=refusal.reason, message=str(refusal))
+            attempt = replace(attempt, stage=Stage.FAILED, reason=refusal.reason, message=str(refusal))
             self.attempts[facet.name] = attempt
             self.plan.setbacks.append(attempt.failure)
             return True
         if calls:
             self.plan.steps.append(Step(facet, calls, replace(attempt, slow=calls[-1].slow)))
         elif change.differences:
-            raise AssertionError(f"the {facet.name} facet of {self.kind.id} has no call for {change.changed}")
-        return bool(calls)
+            self.held.append(facet.name)
+        return bool(calls or change.differences)
 
     def _hold(self, facet: Facet, last: Attempt) -> Setback | None:
         """Why not to repeat a write that AWS accepted, and that has left the same differences."""
-        if self.observed.revision == last.revision and self._lagging(last):
-            return Waiting("Propagating", f"AWS has accepted the {facet.name} update, and does not show it yet")
+        if self._may_be_stale(last):
+            return _propagating(facet.name)
         if last.repeats >= _FREE_REPEATS and self.now < last.at + min(3600, 10 << (last.repeats - _FREE_REPEATS)):
             message = f"the {facet.name} update has been made {last.repeats + 1} times, and AWS still differs"
             return Retrying("NotConverging", message)
         return None
+
+
+def _propagating(facet: str) -> Waiting:
+    return Waiting("Propagating", f"AWS does not show the last {facet} update yet")
 
 
 def _until_busy(calls: Iterable[Call]) -> tuple[Call, ...]:

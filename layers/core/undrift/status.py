@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from undrift.outcome import Outcome, Retrying, Settled, Terminal, Waiting
+from undrift.outcome import Outcome, Retrying, Settled, Terminal, Waiting, unfinished
 from undrift.values import Doc, timestamp
 
 READY = "Ready"
@@ -13,6 +13,8 @@ RECOVERABLE = "ACK.Recoverable"
 REFERENCES = "ACK.ReferencesResolved"
 DRIFTED = "Drifted"
 PAUSED = "Paused"
+# The terminal reasons for which the resource in AWS is left alone.
+ALREADY_EXISTS, ALREADY_MANAGED, OWNERSHIP_LOST = NOT_OURS = ("AlreadyExists", "AlreadyManaged", "OwnershipLost")
 _MAX_MESSAGE = 2000
 
 
@@ -68,7 +70,7 @@ def holds(status: Doc, type_: str) -> bool:
 
 def _from_outcome(outcome: Outcome) -> dict[str, Condition]:
     said = Condition(False, outcome.reason, outcome.message)
-    retrying = outcome.meanwhile if isinstance(outcome, Terminal) else outcome
+    retrying = unfinished(outcome)
     return {
         READY: replace(said, holds=isinstance(outcome, Settled) and outcome.usable),
         SYNCED: Condition(True, "Synced") if isinstance(outcome, Settled) else said,

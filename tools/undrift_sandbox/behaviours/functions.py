@@ -5,6 +5,7 @@
 - An update can fail after it was accepted, and the previous code then stays. Here that happens to an image whose URI
   contains `will-not-start`.
 - Each update gives a new `RevisionId`, and a call that names an older one fails.
+- A function cannot be created from a package that is not in S3.
 """
 
 import json
@@ -21,6 +22,7 @@ FAILING_IMAGE = "will-not-start"
 _UPDATES = ("UpdateFunctionCode", "UpdateFunctionConfiguration")
 _EXCLUSIVE = (*_UPDATES, "PublishVersion")
 _SHOWN = ("CreateFunction", "GetFunction", "GetFunctionConfiguration", *_UPDATES)
+_NO_PACKAGE = "Error occurred while GetObject. S3 Error Code: NoSuchKey."
 _FAILURE = "The image manifest, config or layer media type for the source image is not supported."
 
 
@@ -78,6 +80,9 @@ class Functions:
                 b""
             )
         response = forward(request)
+        if response.ok and "S3Key" in (call.params.get("Code") or {}) and not json.loads(response.body)["CodeSha256"]:
+            forward(Request("DELETE", f"/2015-03-31/functions/{key[1]}", request.headers, b"").with_body(b""))
+            return Response.error(400, "InvalidParameterValueException", _NO_PACKAGE)
         if response.ok and call.operation == "DeleteFunction":
             self._latest.pop(key, None)
         elif response.ok and call.operation != "PublishVersion":

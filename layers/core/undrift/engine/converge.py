@@ -17,7 +17,7 @@ from undrift.plan import Plan, Step, Wanted, decide, next_round, paths_of
 from undrift.tables.record import Identity, Offer
 from undrift.values import Doc
 
-_MAX_ROUNDS = 5
+_MAX_ROUNDS = 6
 
 
 def converge(run: Run, manifest: Manifest) -> Outcome:

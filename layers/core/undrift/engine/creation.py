@@ -39,7 +39,17 @@ def create(run: Run, kind: Kind, identity: Identity, wanted: Wanted) -> None:
         attempt = _next_attempt(last, digest(spec), run.now)
         call = Call(kind.creates, kind.create(spec) | _token(run, kind))
         _record(run, kind, identity, spec, call, attempt)
-    _send(run, kind, identity, spec, call, attempt, in_doubt=in_doubt)
+    try:
+        reply = run.send(run.api(kind, identity), call)
+    except CallFailed as failure:
+        attempt, setback = after_failure(kind, attempt, failure, run.now)
+        if attempt.latched or not (failure.uncertain or in_doubt):
+            # Nothing was made, so what we remembered is still of the only resource that there may be.
+            run.resource.applied = resource.applied
+            run.resource.creation = None if in_doubt else resource.creation
+        run.resource.applied.attempts[CREATE] = attempt
+        raise Halt(setback) from None
+    _accepted(run, kind, identity, spec, attempt, reply)
 
 
 def _next_attempt(last: Attempt | None, digested: str, now: float) -> Attempt:
@@ -58,8 +68,8 @@ def _token(run: Run, kind: Kind) -> Doc:
 def _record(run: Run, kind: Kind, identity: Identity, spec: Doc, call: Call, attempt: Attempt) -> None:
     """The claim goes in with the intent, so of two rows that name one resource only the first sends anything."""
     old = run.resource
-    # An earlier create that is still in doubt may yet turn up, with the fields that it was given.
-    owned = dict.fromkeys([*(old.applied.owned if old.creation else ()), *declared_paths(kind.schema, spec)], "")
+    # What was ours stays ours: the read may have been stale, or an earlier create that is in doubt may turn up.
+    owned = dict.fromkeys([*old.applied.owned, *declared_paths(kind.schema, spec)], "")
     run.record.resource = replace(old, handle={}, creation=Creation(run.now), applied=Applied(owned, {CREATE: attempt}))
     if isinstance(kind.identity, Assigned):
         identity = replace(identity, key=None)
@@ -70,16 +80,8 @@ def _record(run: Run, kind: Kind, identity: Identity, spec: Doc, call: Call, att
         raise Halt(claimed_by(taken.owner, identity)) from None
 
 
-def _send(run: Run, kind: Kind, identity: Identity, spec: Doc, call: Call, attempt: Attempt, *, in_doubt: bool) -> None:
+def _accepted(run: Run, kind: Kind, identity: Identity, spec: Doc, attempt: Attempt, reply: Doc) -> None:
     resource = run.resource
-    try:
-        reply = run.send(run.api(kind, identity), call)
-    except CallFailed as failure:
-        attempt, setback = after_failure(kind, attempt, failure, run.now)
-        resource.applied.attempts[CREATE] = attempt
-        if attempt.latched or not (failure.uncertain or in_doubt):
-            resource.creation = None
-        raise Halt(setback) from None
     resource.creation = Creation(run.now, accepted=True)
     resource.applied.attempts[CREATE] = replace(attempt, stage=Stage.ACCEPTED)
     if attempt.input == digest(spec):

@@ -29,8 +29,8 @@ def read_hints(runtime: Runtime, body: str) -> list[Hint]:
         message = json.loads(body)
         if "detail-type" not in message:
             key, cause = message["id"], message["cause"]
-            if not key.strip():
-                raise ValueError("the id is empty")
+            if not (key and isinstance(key, str)):
+                raise ValueError("the id is not text")
             return [] if is_reserved(key) else [Hint(key, str(cause))]
         claims = touched_claims(message, runtime.kinds, runtime.settings.own_role)
         cause = describe_event(message) if claims else ""

@@ -11,13 +11,16 @@ from undrift.kind import TAGS, Assigned, Kind, Named, Observed
 from undrift.manifest import REGION, Manifest
 from undrift.outcome import Setback, Terminal, Waiting
 from undrift.schema.types import OWNER_TAG
+from undrift.status import ALREADY_EXISTS, ALREADY_MANAGED, OWNERSHIP_LOST
 from undrift.tables.dynamo import Write
-from undrift.tables.record import Identity, Incarnation, Offer
+from undrift.tables.record import Creation, Identity, Incarnation, Offer
 from undrift.tables.state import ClaimTaken
 from undrift.values import Doc
 
 # How long after a create a resource's absence, or the absence of its tags, proves nothing.
 DISTRUST_SECONDS = 60
+# We hold no claim on a resource that is someone else's, so no event tells us when it goes.
+_CONFLICT_RECHECK = 300
 _PROPAGATING = Waiting("Propagating", "AWS does not show the new resource yet", ceiling=10)
 
 
@@ -29,7 +32,7 @@ def locate(run: Run, manifest: Manifest, setbacks: list[Setback]) -> tuple[Ident
     """The resource to work on, which is ours; or, with None, the identity under which to create it."""
     kind, wanted = manifest.kind, _wanted_identity(run, manifest)
     known = run.resource.identity
-    if known and not _same(kind, known, wanted):
+    if known and not names_known_resource(run, manifest):
         if run.resource.released:
             run.record.resource = Incarnation(run.runtime.new_id(), policy=run.resource.policy)
         elif observed := _look_if_ours(run, kind, known):
@@ -52,6 +55,13 @@ def locate(run: Run, manifest: Manifest, setbacks: list[Setback]) -> tuple[Ident
     return run.resource.identity or identity, observed
 
 
+def names_known_resource(run: Run, manifest: Manifest) -> bool:
+    known, wanted, claim = run.resource.identity, _wanted_identity(run, manifest), manifest.kind.claim
+    if known is None or known.place != wanted.place:
+        return False
+    return wanted.key is None or claim("", "", wanted.key) == claim("", "", known.key or "")
+
+
 def look(run: Run, kind: Kind, identity: Identity, *, to_delete: bool = False) -> Observed | None:
     """Read the resource, closing an open create. Raises Foreign, or Halt while a read cannot be trusted."""
     resource, api = run.resource, run.api(kind, identity)
@@ -62,22 +72,18 @@ def look(run: Run, kind: Kind, identity: Identity, *, to_delete: bool = False) -
         key = kind.identity.find(api, resource.uid)
     observed = kind.read(api, key, resource.handle) if key else None
     if observed is None:
-        # If the call's fate is unknown, making it again is the quickest way to find out, where that is safe.
-        repeatable = isinstance(kind.identity, Named) or kind.identity.token is not None
-        if creation and fresh and (creation.accepted or to_delete or not repeatable):
+        if creation and fresh and (to_delete or not _may_create_again(kind, creation)):
             raise Halt(_PROPAGATING)
         return None
     if not _is_ours(resource, observed):
-        if fresh and OWNER_TAG not in observed.spec.get(TAGS, {}):
+        if creation and fresh and not creation.seen and OWNER_TAG not in observed.spec.get(TAGS, {}):
             raise Halt(_PROPAGATING)
         raise Foreign
     if resource.claim is None:
         take_claim(run, kind, replace(identity, key=key))
     resource.handle, resource.birth, resource.existed = observed.handle, observed.birth, True
     resource.applied.attempts.pop(CREATE, None)
-    # Once seen, a named resource is safe to create again on a stale not-found. An assigned one would be doubled.
-    if creation:
-        resource.creation = replace(creation, accepted=True) if fresh and isinstance(kind.identity, Assigned) else None
+    resource.creation = replace(creation, accepted=True, seen=True) if creation and fresh else None
     return observed
 
 
@@ -110,7 +116,9 @@ def take_claim(run: Run, kind: Kind, identity: Identity) -> None:
 
 
 def claimed_by(owner: str, identity: Identity) -> Terminal:
-    return Terminal("AlreadyManaged", f"{identity.key} is already managed as {owner}")
+    return Terminal(
+        ALREADY_MANAGED, f"{identity.key} is already managed as {owner}; use another name", recheck=_CONFLICT_RECHECK
+    )
 
 
 def _wanted_identity(run: Run, manifest: Manifest) -> Identity:
@@ -119,10 +127,11 @@ def _wanted_identity(run: Run, manifest: Manifest) -> Identity:
     return Identity(place, manifest.spec[kind.identity.field] if isinstance(kind.identity, Named) else None)
 
 
-def _same(kind: Kind, known: Identity, wanted: Identity) -> bool:
-    return known.place == wanted.place and (
-        wanted.key is None or kind.claim("", "", wanted.key) == kind.claim("", "", known.key or "")
-    )
+def _may_create_again(kind: Kind, creation: Creation) -> bool:
+    """Whether to answer not-found with the create call, so soon after the last. It must be unable to make a second."""
+    if isinstance(kind.identity, Named):
+        return creation.seen or not creation.accepted
+    return kind.identity.token is not None and not creation.accepted
 
 
 def _is_ours(resource: Incarnation, observed: Observed) -> bool:
@@ -161,6 +170,8 @@ def _conflict(run: Run, kind: Kind, identity: Identity) -> Terminal:
             f"{identity.key} has lost its ownership tag, or was replaced by a resource that undrift did not create; "
             f"if it is the same one, tag it {OWNER_TAG}={run.resource.uid}"
         )
-        return Terminal("OwnershipLost", message)
-    message = f"{identity.key} already exists and undrift did not create it, so it is left alone; use another name"
-    return Terminal("AlreadyExists", message)
+        return Terminal(OWNERSHIP_LOST, message)
+    message = (
+        f"{identity.key} already exists and does not belong to this manifest, so it is left alone; use another name"
+    )
+    return Terminal(ALREADY_EXISTS, message, recheck=_CONFLICT_RECHECK)

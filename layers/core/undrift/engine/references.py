@@ -89,7 +89,7 @@ def wake_dependants(run: Run) -> bool:
 def _acquire(run: Run, target: str, other: Record | None, *, needs_ready: bool) -> Waiting | None:
     """Take hold of a target, or say what stands in the way."""
     if other is None or other.resource.released:
-        return Waiting("ReferenceNotFound", f"waiting for {target}, which undrift has not seen", _CEILING)
+        return Waiting("ReferenceNotFound", f"waiting for {target} to be applied", _CEILING)
     offer, uid, links = other.offer, other.resource.uid, run.record.links
     # Once in use, a target only has to exist: its own troubles must not stop this resource's repairs.
     if offer.values and links[target] == uid:

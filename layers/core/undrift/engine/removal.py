@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from undrift.attempts import DELETE, Attempt, Stage
 from undrift.aws import CallFailed
+from undrift.engine.converge import converge
 from undrift.engine.errors import explain
-from undrift.engine.presence import Foreign, look
+from undrift.engine.presence import Foreign, look, names_known_resource
 from undrift.engine.references import drop_links, holders
 from undrift.engine.run import Halt, Run
 from undrift.kind import Blocked, Busy, Kind, Observed
-from undrift.manifest import DeletionPolicy, deletion_policy
-from undrift.outcome import Outcome, Retrying, Settled, Waiting
+from undrift.manifest import DeletionPolicy, Manifest, deletion_policy
+from undrift.outcome import Outcome, Retrying, Settled, Waiting, combine, unfinished
 from undrift.problems import Invalid
 from undrift.tables.desired import Row, RowChanged
 from undrift.tables.dynamo import Write
@@ -41,10 +42,18 @@ def delete(run: Run) -> Outcome:
 
 def _begin(run: Run, row: Row) -> None:
     """Record the delete. Until then, applying the manifest again calls it off; afterwards it runs to its end."""
+    try:
+        manifest = row.manifest(run.runtime.kinds)
+    except Invalid:
+        manifest = None
+    if run.resource.released and not (manifest and names_known_resource(run, manifest)):
+        # The resource that this id once had was let go, and this row does not ask for it back.
+        run.record.resource = Incarnation(run.runtime.new_id())
     resource = run.resource
     if resource.identity:
-        resource.policy = _policy(row, resource.policy)
-        _wait_for_dependants(run)
+        resource.policy = manifest.deletion_policy if manifest else _cautious_policy(row, resource.policy)
+        if in_use := _in_use(run):
+            raise Halt(in_use, *(_keep_up(run, manifest) if manifest else ()))
     resource.deleting = True
     try:
         run.lease.commit(run.runtime.desired.still_deleting(row))
@@ -53,17 +62,29 @@ def _begin(run: Run, row: Row) -> None:
         raise Halt(_START_OVER) from None
 
 
-def _policy(row: Row, last_accepted: DeletionPolicy) -> DeletionPolicy:
+def _cautious_policy(row: Row, last_accepted: DeletionPolicy) -> DeletionPolicy:
+    """A manifest that is absent or refused can ask to retain, and can never take that back."""
     try:
         _, document = row.document()
     except Invalid:
         return last_accepted
-    return deletion_policy(document)
+    return DeletionPolicy.RETAIN if deletion_policy(document) is DeletionPolicy.RETAIN else last_accepted
 
 
-def _wait_for_dependants(run: Run) -> None:
+def _in_use(run: Run) -> Waiting | None:
     if run.resource.policy is DeletionPolicy.DELETE and (names := holders(run)):
-        raise Halt(Waiting("InUse", f"waiting to be deleted; still used by {', '.join(names)}", ceiling=300))
+        return Waiting("InUse", f"waiting to be deleted; still used by {', '.join(names)}", ceiling=300)
+    return None
+
+
+def _keep_up(run: Run, manifest: Manifest) -> list[Waiting | Retrying]:
+    """The wait may be long, and the resource is in use, so its drift is still repaired."""
+    try:
+        outcome = converge(run, manifest)
+    except Halt as halt:
+        outcome = combine(halt.setbacks, Settled())
+    pending = unfinished(outcome)
+    return [pending] if pending else []
 
 
 def _destroy(run: Run, kind: Kind, identity: Identity) -> None:
@@ -71,7 +92,8 @@ def _destroy(run: Run, kind: Kind, identity: Identity) -> None:
     if (observed := _remains(run, kind, identity)) is None:
         return
     # Asked again, because one may have taken hold just before the delete was recorded. None can from now on.
-    _wait_for_dependants(run)
+    if in_use := _in_use(run):
+        raise Halt(in_use)
     attempts = run.resource.applied.attempts
     last = attempts.get(DELETE)
     if isinstance(observed.phase, Busy):

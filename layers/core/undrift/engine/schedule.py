@@ -6,7 +6,7 @@ from dataclasses import replace
 from undrift.engine.loops import MAX_TURNS, Turn, loop_name
 from undrift.engine.references import news, wake_dependants
 from undrift.engine.run import Run
-from undrift.outcome import Outcome, Settled, Terminal
+from undrift.outcome import Outcome, Settled, Terminal, unfinished
 from undrift.tables.dynamo import Write
 from undrift.tables.lease import Dirty, Due
 from undrift.tables.record import Loop
@@ -15,7 +15,6 @@ from undrift.values import digest
 
 # A loop that is this late for its turn counts as lost.
 OVERDUE_SECONDS = 60
-# An event can arrive before reads show the change that it reports.
 SECOND_LOOK_SECONDS = 5
 
 
@@ -33,17 +32,25 @@ def finish(run: Run, outcome: Outcome, turn: Turn | None, *, by_event: bool) -> 
         if not wake_dependants(run):
             delays.append(5)
     if by_event and not run.written and not delays:
-        record.second_look_at = run.now + SECOND_LOOK_SECONDS
-    old = record.loop
+        _look_again(run)
+    earlier = {record.loop}
     try:
         next_turn = _release(run, outcome, turn, delays, writes, dirty=False)
     except Dirty as dirty:
         if dirty.by_event:
-            record.second_look_at = run.now + SECOND_LOOK_SECONDS
+            _look_again(run)
+        earlier.add(record.loop)
         next_turn = _release(run, outcome, turn, [1], writes, dirty=True)
-    if old and old != record.loop and old.wake_at > run.now + 2 and not (turn and turn.loop == old.name):
-        run.runtime.loops.stop(old.name)
+    for old in earlier - {record.loop}:
+        if old and old.wake_at > run.now + 2 and not (turn and turn.loop == old.name):
+            run.runtime.loops.stop(old.name)
     return next_turn
+
+
+def _look_again(run: Run) -> None:
+    """An event can arrive before reads show its change: look soon, and once more when they must have caught up."""
+    run.record.second_look_at = run.now + SECOND_LOOK_SECONDS
+    run.record.last_look_at = run.now + (run.kind.service.lag if run.kind else 0)
 
 
 def _closing_writes(run: Run, outcome: Outcome) -> list[Write]:
@@ -59,8 +66,7 @@ def _closing_writes(run: Run, outcome: Outcome) -> list[Write]:
 
 def _back_off(run: Run, outcome: Outcome) -> list[int]:
     record = run.record
-    pending = outcome.meanwhile if isinstance(outcome, Terminal) else outcome
-    if pending is None or isinstance(pending, Settled):
+    if (pending := unfinished(outcome)) is None:
         record.idle_turns = 0
         return []
     record.idle_turns = 0 if run.written else record.idle_turns + 1
@@ -108,7 +114,9 @@ def _arrange_wake(run: Run, turn: Turn | None, seconds: int) -> Turn | None:
 def _resync(run: Run, outcome: Outcome) -> Due:
     """Each resource has its own fixed slot in the period, so that a bulk apply does not come back as a burst."""
     period, now = int(run.runtime.settings.resync_seconds), run.now
-    if isinstance(outcome, Settled) and outcome.recheck:
+    if run.record.last_look_at > now:
+        return Due(UNSETTLED, run.record.last_look_at)
+    if isinstance(outcome, Settled | Terminal) and outcome.recheck:
         period = min(period, outcome.recheck)
     at = now + period - (now - _spread(run.key) * period) % period
     return Due(run.kind.service.label if run.kind else UNSETTLED, at)

@@ -5,15 +5,17 @@ from dataclasses import replace
 
 from undrift.aws import Api, Call
 from undrift.diff import same
-from undrift.facets import IAM, setting, tag_list, tag_map, tagging
+from undrift.facets import IAM, tag_list, tag_map, tagging
 from undrift.kind import TAGS, Blocked, Change, Events, Facet, Kind, Named, Observed, OnError, Verdict
 from undrift.schema.naming import ack_spelling
 from undrift.schema.policies import POLICY
 from undrift.schema.shapes import Rule
-from undrift.schema.types import TEXT, ListOf, MapOf, Reference, Tags
+from undrift.schema.types import ARN, ListOf, MapOf, Pattern, Reference, Scalar, Tags
 from undrift.values import Doc, compact, pick
 
 _MISSING = ("NoSuchEntity",)
+# Characters in all of a role's inline policies, not counting white space.
+_INLINE_QUOTA = 10_240
 
 
 def _read(api: Api, name: str, _: Doc) -> Observed | None:
@@ -49,36 +51,62 @@ def _read_attached(api: Api, role: Observed) -> Doc:
     return {"Policies": [policy["PolicyArn"] for policy in attached]}
 
 
-def _write_attached(change: Change) -> list[Call]:
-    want, have = set(change.target["Policies"]), set(change.observed.spec["Policies"])
-    return _within_quota(
-        change,
-        [change.call("AttachRolePolicy", PolicyArn=arn) for arn in sorted(want - have)],
-        [change.call("DetachRolePolicy", PolicyArn=arn, removes=True) for arn in sorted(have - want)],
-    )
-
-
 def _read_inline(api: Api, role: Observed) -> Doc:
     names = api.read_all("ListRolePolicies", "PolicyNames", **role.handle)
     found = {name: api.find("GetRolePolicy", _MISSING, PolicyName=name, **role.handle) for name in names}
     return {"InlinePolicies": {name: reply["PolicyDocument"] for name, reply in found.items() if reply}}
 
 
-def _write_inline(change: Change) -> list[Call]:
-    want, have = change.target["InlinePolicies"], change.observed.spec["InlinePolicies"]
+def _attached_calls(change: Change) -> list[Call]:
+    want, have = set(change.spec.get("Policies", ())), set(change.observed.spec.get("Policies", ()))
+    return [
+        *(change.call("AttachRolePolicy", PolicyArn=arn) for arn in sorted(want - have)),
+        *(change.call("DetachRolePolicy", PolicyArn=arn, removes=True) for arn in sorted(have - want)),
+    ]
+
+
+def _inline_calls(change: Change) -> list[Call]:
+    want, have = change.spec["InlinePolicies"], change.observed.spec["InlinePolicies"]
     stale = [name for name in sorted(want) if not same(POLICY, want[name], have.get(name))]
-    return _within_quota(
-        change,
-        [change.call("PutRolePolicy", PolicyName=name, PolicyDocument=want[name]) for name in stale],
-        [change.call("DeleteRolePolicy", PolicyName=name, removes=True) for name in sorted(have.keys() - want.keys())],
-    )
+    return [
+        *(change.call("PutRolePolicy", PolicyName=name, PolicyDocument=want[name]) for name in stale),
+        *(change.call("DeleteRolePolicy", PolicyName=name, removes=True) for name in sorted(have.keys() - want.keys())),
+    ]
 
 
-def _within_quota(change: Change, additions: list[Call], removals: list[Call]) -> list[Call]:
-    """Add before removing, so that access never lapses, unless IAM has said that there is no room for both."""
-    if change.last_error == "LimitExceeded":
+def _write_attached(change: Change) -> list[Call]:
+    fits = len(set(change.target["Policies"])) <= len(change.observed.spec["Policies"])
+    return _in_safe_order(change, _attached_calls(change), fits=fits)
+
+
+def _write_inline(change: Change) -> list[Call]:
+    size = sum(len("".join(document.split())) for document in change.target["InlinePolicies"].values())
+    return _in_safe_order(change, _inline_calls(change), fits=size <= _INLINE_QUOTA)
+
+
+def _in_safe_order(change: Change, calls: list[Call], *, fits: bool) -> list[Call]:
+    """An edit sets the boundary, then grants, then revokes: access neither exceeds the boundary nor lapses.
+
+    Drift is undone at once. `fits` says that the declared policies are known to be within IAM's quota.
+    """
+    additions, removals = [call for call in calls if not call.removes], [call for call in calls if call.removes]
+    if not change.edited:
         return [*(replace(call, removes=False) for call in removals), *additions]
-    return [*additions, *removals]
+    boundary = change.spec.get("PermissionsBoundary")
+    if additions and boundary and boundary != change.observed.spec.get("PermissionsBoundary"):
+        return []
+    if change.last_error == "LimitExceeded" and fits and removals:
+        return removals
+    granting = any(not call.removes for call in (*_attached_calls(change), *_inline_calls(change)))
+    return additions if granting else removals
+
+
+def _write_boundary(change: Change) -> Iterator[Call]:
+    if boundary := change.target.get("PermissionsBoundary"):
+        yield change.call("PutRolePermissionsBoundary", PermissionsBoundary=boundary)
+    elif not _attached_calls(change) and not _inline_calls(change):
+        # Last of all, so that it still holds the policies which the same edit narrows.
+        yield change.call("DeleteRolePermissionsBoundary", removes=True)
 
 
 def _delete(api: Api, role: Observed) -> Iterator[Call]:
@@ -106,7 +134,12 @@ KIND = Kind(
     deletes=("DeleteRole",),
     facets=(
         tagging("TagRole", "UntagRole", form=tag_list),
-        setting("boundary", "PermissionsBoundary", "PutRolePermissionsBoundary", "DeleteRolePermissionsBoundary"),
+        Facet(
+            "boundary",
+            ("PermissionsBoundary",),
+            _write_boundary,
+            ("PutRolePermissionsBoundary", "DeleteRolePermissionsBoundary"),
+        ),
         Facet("settings", ("Description", "MaxSessionDuration"), _write_settings, ("UpdateRole",)),
         Facet("trust", ("AssumeRolePolicyDocument",), _write_trust, ("UpdateAssumeRolePolicy",)),
         Facet(
@@ -129,12 +162,18 @@ KIND = Kind(
         ),
     ),
     rules={
-        "RoleName": Rule(name="name", pattern=r"[\w+=,.@-]+", create_only=True),
-        "Path": Rule(pattern=r"/([!-~]+/)?", default="/", create_only=True),
+        "RoleName": Rule(name="name", pattern=Pattern(r"[\w+=,.@-]+", "letters, digits and +=,.@_-"), create_only=True),
+        "Path": Rule(
+            pattern=Pattern(r"/([!-~]+/)?", "like /team/, with a slash at each end"), default="/", create_only=True
+        ),
         "AssumeRolePolicyDocument": Rule(type=POLICY),
         "MaxSessionDuration": Rule(default=3600),
-        "PermissionsBoundary": Rule(reference=Reference("permissionsBoundaryRef", "iam.Policy")),
-        "Policies": Rule(type=ListOf(TEXT), grants_access=True, reference=Reference("policyRefs", "iam.Policy")),
+        "PermissionsBoundary": Rule(pattern=ARN, reference=Reference("permissionsBoundaryRef", "iam.Policy")),
+        "Policies": Rule(
+            type=ListOf(Scalar("string", pattern=ARN)),
+            grants_access=True,
+            reference=Reference("policyRefs", "iam.Policy"),
+        ),
         "InlinePolicies": Rule(type=MapOf(POLICY), grants_access=True),
         TAGS: Rule(type=Tags()),
     },

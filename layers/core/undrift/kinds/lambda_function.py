@@ -33,7 +33,7 @@ from undrift.kind import (
 from undrift.problems import Problem
 from undrift.schema.naming import ack_spelling
 from undrift.schema.shapes import Rule
-from undrift.schema.types import KEEP, TEXT, Reference, Tags
+from undrift.schema.types import ARN, KEEP, TEXT, Pattern, Reference, Tags
 from undrift.values import Doc, compact, digest, is_empty, pick
 
 _MISSING = ("ResourceNotFoundException",)
@@ -156,7 +156,9 @@ def _revision(change: Change) -> Doc:
 
 
 def _write_configuration(change: Change) -> Iterator[Call]:
-    params = pick(change.target, [*change.changed, *(change.spec if change.again else ())])
+    # What Lambda could not decrypt must be sent anew, or a change of key would fail.
+    resent = change.spec if change.again else [name for name in change.observed.unreadable if name in change.spec]
+    params = pick(change.target, [*change.changed, *resent])
     if (logging := params.get("LoggingConfig")) and logging.get("LogFormat") != "JSON":
         # Lambda refuses log levels with the text format, so those that are only carried along must go.
         declared = change.spec.get("LoggingConfig", {})
@@ -279,7 +281,9 @@ KIND = Kind(
         ),
     ),
     rules={
-        "FunctionName": Rule(name="name", pattern=r"[\w-]{1,64}", create_only=True),
+        "FunctionName": Rule(
+            name="name", pattern=Pattern(r"[\w-]{1,64}", "up to 64 letters, digits, - and _"), create_only=True
+        ),
         "PackageType": Rule(default=KEEP, create_only=True),
         "TenancyConfig": Rule(create_only=True),
         "Architectures": Rule(default=["x86_64"]),
@@ -298,14 +302,14 @@ KIND = Kind(
         "ImageConfig.Command": Rule(ordered=True),
         "ImageConfig.EntryPoint": Rule(ordered=True),
         "KMSKeyArn": Rule(reference=Reference("kmsKeyRef", "kms.Key")),
-        "Layers": Rule(ordered=True),
+        "Layers": Rule(pattern=ARN, ordered=True),
         "LoggingConfig.ApplicationLogLevel": Rule(default="INFO"),
         "LoggingConfig.LogFormat": Rule(default="Text"),
         "LoggingConfig.LogGroup": Rule(default=lambda spec: f"/aws/lambda/{spec['FunctionName']}"),
         "LoggingConfig.SystemLogLevel": Rule(default="INFO"),
         "MemorySize": Rule(default=128),
         "ReservedConcurrentExecutions": Rule(shape="PutFunctionConcurrency.ReservedConcurrentExecutions"),
-        "Role": Rule(reference=Reference("roleRef", "iam.Role")),
+        "Role": Rule(pattern=ARN, reference=Reference("roleRef", "iam.Role")),
         "Runtime": Rule(default=KEEP),
         "SnapStart.ApplyOn": Rule(default="None"),
         TAGS: Rule(type=Tags()),
@@ -316,11 +320,11 @@ KIND = Kind(
         "VpcConfig.SubnetIds": Rule(reference=Reference("subnetRefs", "ec2.Subnet", "key")),
     },
     errors=(
-        # IAM is eventually consistent, and a pipeline may push the manifest before the package or the image.
+        # IAM is eventually consistent, and a pipeline may push the manifest before the image.
         OnError(
             ("InvalidParameterValueException",),
             Verdict.RETRY,
-            saying=("cannot be assumed", "execution role does not have permission", "KMS key", "does not exist"),
+            saying=("cannot be assumed", "execution role does not have permission", "KMS key", "Source image"),
             patience=600,
         ),
         OnError(("InvalidParameterValueException",), Verdict.RETRY, saying=("throttled by EC2",)),
@@ -351,7 +355,10 @@ KIND = Kind(
         ),
         # Lambda fetches the package and checks the network and the file system with the caller's permissions.
         Grant(("s3:GetObject", "s3:GetObjectVersion"), ("arn:{partition}:s3:::*/*",)),
-        Grant(("ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer"), ("arn:{partition}:ecr:*:*:repository/*",)),
+        Grant(
+            ("ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer", "ecr:GetRepositoryPolicy"),
+            ("arn:{partition}:ecr:*:*:repository/*",),
+        ),
         Grant(
             (
                 *("ec2:DescribeSecurityGroups", "ec2:DescribeSubnets", "ec2:DescribeVpcs"),

@@ -9,11 +9,14 @@ from undrift.kind import TAGS, Change, Events, Facet, Kind, Named, Observed, OnE
 from undrift.problems import Problem
 from undrift.schema.policies import POLICY
 from undrift.schema.shapes import Rule
-from undrift.schema.types import BOOLEAN, TEXT, Document, Reference, Tags, one_of, whole_number
+from undrift.schema.types import BOOLEAN, TEXT, Document, Pattern, Reference, Tags, one_of, whole_number
 from undrift.values import Doc, Json, canonical, compact, pick
 
 _MISSING = ("AWS.SimpleQueueService.NonExistentQueue", "QueueDoesNotExist")
 _INVALID = ("InvalidAttributeName", "InvalidAttributeValue", "InvalidParameterValue", "InvalidParameterCombination")
+_NAME = Pattern(
+    r"[\w-]{1,80}|[\w-]{1,75}\.fifo", "up to 80 letters, digits, hyphens and underscores, then .fifo or not"
+)
 _SET = ("SetQueueAttributes",)
 _TIMING = (
     "DelaySeconds",
@@ -121,7 +124,7 @@ KIND = Kind(
         Facet("redrive", ("RedrivePolicy", "RedriveAllowPolicy"), _write, _SET),
     ),
     rules={
-        "QueueName": Rule(pattern=r"[\w-]{1,80}|[\w-]{1,75}\.fifo", create_only=True),
+        "QueueName": Rule(pattern=_NAME, create_only=True),
         "FifoQueue": Rule(type=BOOLEAN, default=False, create_only=True),
         "DelaySeconds": Rule(type=whole_number(0, 900), default=0),
         "MaximumMessageSize": Rule(type=whole_number(1024, 1_048_576), default=1_048_576),

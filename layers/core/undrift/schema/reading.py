@@ -87,8 +87,8 @@ class SpecReader:
             self._complain(at, f"must be at least {scalar.minimum}{unit}")
         elif scalar.maximum is not None and size > scalar.maximum:
             self._complain(at, f"must be at most {scalar.maximum}{unit}")
-        elif scalar.pattern and not re.fullmatch(scalar.pattern, value, re.ASCII):
-            self._complain(at, f"must match {scalar.pattern}")
+        elif scalar.pattern and not re.fullmatch(scalar.pattern.regex, value, re.ASCII):
+            self._complain(at, f"must be {scalar.pattern.in_words}")
         return value
 
     def _document(self, value: Json, at: Path) -> Json:
@@ -139,7 +139,10 @@ class SpecReader:
         for key, item in value.items():
             member = members.get(folded(key))
             if member is None:
-                self._complain((*at, key), f"unknown field{suggestion(key, names)}", unknown=True)
+                advice = suggestion(key, names) or (
+                    f"; the fields here are {', '.join(names)}" if len(names) < 5 else ""
+                )
+                self._complain((*at, key), f"unknown field{advice}", unknown=True)
             elif item is None:
                 continue
             elif member in given:
@@ -149,7 +152,7 @@ class SpecReader:
                 result[member] = self._member(struct.fields[member], key, item, (*at, key))
         for member, each in struct.fields.items():
             if each.required and (member not in given or result[member] == "" or is_empty(value[given[member]])):
-                self._complain(at, f"{' or '.join(_names(each))} is required")
+                self._complain(at, f"{' or '.join(_names(each))} {'is empty' if member in given else 'is required'}")
         return result
 
     def _member(self, field: Field, key: str, value: Json, at: Path) -> Json:

@@ -6,7 +6,7 @@ from typing import Any
 
 from undrift.aws import service_model
 from undrift.schema.naming import ack_name
-from undrift.schema.types import Field, Keep, ListOf, MapOf, Reference, Scalar, Struct, Type
+from undrift.schema.types import Field, Keep, ListOf, MapOf, Pattern, Reference, Scalar, Struct, Type
 from undrift.values import Doc, Json
 
 _FORMS: Mapping[str, Any] = {
@@ -32,7 +32,7 @@ class Rule:
     # The members of a structure to offer, when not all of them.
     only: tuple[str, ...] | None = None
     ordered: bool = False
-    pattern: str | None = None
+    pattern: Pattern | None = None
     required: bool | None = None
     default: Json | Callable[[Doc], Json] | Keep = None
     create_only: bool = False

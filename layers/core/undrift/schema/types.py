@@ -20,13 +20,23 @@ ID_TAG = "undrift/id"
 
 
 @dataclass(frozen=True)
+class Pattern:
+    regex: str
+    # Completes "must be ...".
+    in_words: str
+
+
+ARN = Pattern(r"arn:[^:]+:[^:]+:[^:]*:[^:]*:.+", "an ARN")
+
+
+@dataclass(frozen=True)
 class Scalar:
     form: Literal["string", "integer", "number", "boolean", "blob"]
     choices: tuple[str, ...] = ()
     # Bounds on a number's value, or on a string's length.
     minimum: float | None = None
     maximum: float | None = None
-    pattern: str | None = None
+    pattern: Pattern | None = None
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class Creation:
 
     at: float
     accepted: bool = False
+    seen: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class Record:
     # Passes in a row that have neither settled nor made progress.
     idle_turns: int = 0
     second_look_at: float = 0
+    last_look_at: float = 0
 
     def dumps(self) -> str:
         return canonical(asdict(self))
