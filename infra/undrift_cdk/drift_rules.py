@@ -15,13 +15,13 @@ class DriftRules(Construct):
         rules = [
             events.CfnRule(
                 self,
-                service.capitalize(),
-                description=f"undrift: changes made through the {service} API",
+                name.title().replace(" ", ""),
+                description=f"undrift: changes to {name}",
                 event_pattern=pattern,
                 state="ENABLED",
                 targets=[events.CfnRule.TargetProperty(id="hints", arn=queue.queue_arn)],
             )
-            for service, pattern in event_patterns(KINDS.values()).items()
+            for name, pattern in event_patterns(KINDS.values()).items()
         ]
         # These rules alone, and no other in the account.
         queue.add_to_resource_policy(

@@ -10,9 +10,11 @@ from constructs import Construct
 
 from undrift.engine.runtime import Settings
 from undrift.engine.sweep import TICK_SECONDS
+from undrift.kind import Grant
 from undrift.kinds import KINDS
 from undrift.permissions import grants_for
 from undrift.tables.state import DUE_INDEX
+from undrift.values import canonical
 from undrift_cdk.drift_rules import DriftRules
 from undrift_cdk.handlers import PASS_TIMEOUT, Handlers
 from undrift_cdk.hint_queue import HintQueue
@@ -114,8 +116,17 @@ class UndriftStack(Stack):
         allow(role, "sqs", "SendMessage", hints.dead_letters.queue_arn)
         allow(role, "states", "StartExecution", wait_loop_arn(self))
         allow(role, "states", "StopExecution", f"{wait_loop_arn(self, 'execution')}:*")
-        for grant in (grant for kind in KINDS.values() for grant in grants_for(kind)):
+        for service in dict.fromkeys(kind.service for kind in KINDS.values()):
+            grants = [grant for kind in KINDS.values() if kind.service == service for grant in grants_for(kind)]
+            # A policy for each service: a role's inline policies may have only 10,240 characters in all.
+            policy = iam.ManagedPolicy(self, f"Manage{service.label.title()}", statements=self._statements(grants))
+            role.add_managed_policy(policy)
+
+    def _statements(self, grants: list[Grant]) -> list[iam.PolicyStatement]:
+        """One for each set of resources and conditions."""
+        merged: dict[str, iam.PolicyStatement] = {}
+        for grant in grants:
             resources = [each.format(partition=self.partition, account=self.account) for each in grant.resources]
-            role.add_to_policy(
-                iam.PolicyStatement(actions=[*grant.actions], resources=resources, conditions=grant.conditions or None)
-            )
+            empty = iam.PolicyStatement(resources=resources, conditions=grant.conditions or None)
+            merged.setdefault(canonical([grant.resources, grant.conditions]), empty).add_actions(*grant.actions)
+        return list(merged.values())

@@ -36,6 +36,9 @@ class Attempt:
     revision: str | None = None
     # A slow call whose end has not been seen.
     slow: bool = False
+    # A digest of the facet's fields as AWS had them, and how many slow calls with this input AWS has failed.
+    before: str = ""
+    failures: int = 0
     # See `Change.again`.
     again: bool = False
     # How many accepted writes in a row have left the same gap.
@@ -54,8 +57,10 @@ class Attempt:
     def unlatched(self, now: float) -> "Attempt":
         """As `sync` leaves it: free to be tried at once, with its patience renewed."""
         if self.latched:
-            return replace(self, stage=Stage.RETRYING, again=self.stage is Stage.FAILED, since=now, repeats=0)
-        return replace(self, since=now, repeats=0)
+            return replace(
+                self, stage=Stage.RETRYING, again=self.stage is Stage.FAILED, since=now, repeats=0, failures=0
+            )
+        return replace(self, since=now, repeats=0, failures=0)
 
 
 @dataclass

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
@@ -16,7 +16,7 @@ from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
 from botocore.loaders import Loader
 from botocore.model import ServiceModel
 
-from undrift.values import Doc, Json, timestamp
+from undrift.values import Doc, Json
 
 _CONFIG = Config(
     connect_timeout=3,
@@ -100,39 +100,54 @@ def _retry_reads_only(operation: Any, **_: Any) -> bool | None:
     return None if operation.name.startswith(("Describe", "Get", "Head", "List")) else False
 
 
+@dataclass(frozen=True)
 class Api:
     """One kind's access to its service. It refuses undeclared operations, which the IAM policy would not cover."""
 
-    def __init__(self, client: Any, reads: frozenset[str], writes: frozenset[str]) -> None:
-        self._client = client
-        self._reads = reads
-        self._writes = writes
+    client: Any
+    place: Place
+    reads: frozenset[str]
+    writes: frozenset[str]
+
+    def arn(self, resource: str) -> str:
+        place, service = self.place, self.client.meta.service_model.signing_name
+        return f"arn:{place.partition}:{service}:{place.region}:{place.account}:{resource}"
 
     def read(self, operation: str, **params: Json) -> Doc:
-        return self._call(operation, params, self._reads)
+        return self._call(operation, params, self.reads)
 
-    def find(self, operation: str, absent: tuple[str, ...], **params: Json) -> Doc | None:
-        """Read something that may not exist. `absent` lists the error codes that say so."""
+    def find(self, operation: str, absent: tuple[str, ...], saying: str = "", /, **params: Json) -> Doc | None:
+        """Read something that may not exist. `absent` are the error codes that say so, with this in the message."""
         try:
             return self.read(operation, **params)
         except CallFailed as failure:
-            if failure.code in absent:
+            if failure.code in absent and saying in failure.message:
                 return None
             raise
 
     def read_all(self, operation: str, member: str, **params: Json) -> list[Json]:
         """Every page of a listing. A failure on any page fails the whole read."""
-        with _translated(operation, self._reads):
-            pages = self._client.get_paginator(xform_name(operation)).paginate(**params)
-            return [_to_json(item) for page in pages for item in page.get(member, [])]
+        items: list[Json] = []
+        position: Doc = {}
+        while True:
+            page = self.read(operation, **params, **position)
+            items += page.get(member, [])
+            # botocore has no paginator for some listings, and all that we use name their token in one of these ways.
+            position = {name: page[name] for name in ("Marker", "NextToken", "nextToken") if page.get(name)}
+            if not position:
+                return items
 
     def send(self, call: Call) -> Doc:
-        return self._call(call.operation, call.params, self._writes)
+        reply = self._call(call.operation, call.params, self.writes)
+        # A call that takes a list of resources answers 200, and lists those for which it failed.
+        for item in reply.get("Unsuccessful", ()):
+            raise CallFailed(call.operation, item["Error"]["Code"], item["Error"].get("Message", ""))
+        return reply
 
     def _call(self, operation: str, params: Mapping[str, Json], declared: frozenset[str]) -> Doc:
         with _translated(operation, declared):
-            shape = self._client.meta.service_model.operation_model(operation).input_shape
-            reply = getattr(self._client, xform_name(operation))(**_to_wire(shape, dict(params)))
+            shape = self.client.meta.service_model.operation_model(operation).input_shape
+            reply = getattr(self.client, xform_name(operation))(**_to_wire(shape, dict(params)))
         return {key: _to_json(value) for key, value in reply.items() if key != "ResponseMetadata"}
 
 
@@ -172,7 +187,8 @@ def _to_json(value: Any) -> Json:
         case list():
             return [_to_json(item) for item in value]
         case datetime():
-            return timestamp(value.timestamp())
+            precision = "milliseconds" if value.microsecond else "seconds"
+            return value.astimezone(UTC).isoformat(timespec=precision).replace("+00:00", "Z")
         case bytes():
             return base64.b64encode(value).decode()
     return value

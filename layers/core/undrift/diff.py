@@ -1,7 +1,7 @@
 """The three-way comparison of what is declared, what was ours, and what AWS has.
 
 A path is dotted API names. It stops at a list, a map or a scalar, each of which is owned whole; only tags go one step
-further, to the key. The members of a list's items are recorded under `*`, so that removing one of them is noticed.
+further, to the key. The members of a list's items are recorded by position, so that removing one is noticed.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -51,7 +51,7 @@ def empty_value(type_: Type) -> Json:
             return []
         case MapOf() | Tags() | Struct():
             return {}
-        case Document() | Scalar(form="string"):
+        case Document() | Scalar(form="string" | "cidr"):
             return ""
     return None
 
@@ -98,8 +98,8 @@ def _paths(type_: Type, value: Json, path: str) -> Iterator[tuple[str, str]]:
         case _:
             yield path, digest(value)
             if isinstance(type_, ListOf) and isinstance(type_.item, Struct):
-                for item in value:
-                    yield from _paths(type_.item, item, f"{path}.*")
+                for position, item in enumerate(value):
+                    yield from _paths(type_.item, item, f"{path}.{position}")
 
 
 @dataclass
@@ -140,21 +140,28 @@ class _Walk:
 
     def _items(self, type_: ListOf, item: Struct, want: list[Doc], have: list[Doc], path: str) -> list[Doc]:
         """Pair each wanted item with an observed one, which may have more members: AWS adds its defaults."""
-        # A member that one item declares counts for all, or the first item could take the second one's match.
-        owned = {*self.owned, *(each for each, _ in _paths(type_, want, path))}
+        paired: dict[int, int] = {}
 
-        def matches(wanted: Doc, found: Doc) -> bool:
-            walk = _Walk(self.spec, owned)
-            walk.struct(item, wanted, found, f"{path}.*.")
-            return not walk.differences
+        def matches(position: int, index: int) -> bool:
+            walk = _Walk(self.spec, self.owned)
+            walk.struct(item, want[position], have[index], f"{path}.{position}.")
+            return not walk.differences and (position == index or not type_.ordered)
 
-        unpaired = dict(enumerate(have))
-        target, complete = [], len(want) == len(have)
-        for position, wanted in enumerate(want):
-            candidates = [i for i in unpaired if i == position or not type_.ordered]
-            index = next((i for i in candidates if matches(wanted, unpaired[i])), None)
-            complete = complete and index is not None
-            target.append(wanted if index is None else unpaired.pop(index))
-        if not complete:
+        def pair(position: int, tried: set[int]) -> bool:
+            """An item that declares little can match several, so it gives way to one that matches only this."""
+            for index in range(len(have)):
+                if index not in tried and matches(position, index):
+                    tried.add(index)
+                    if index not in paired or pair(paired[index], tried):
+                        paired[index] = position
+                        return True
+            return False
+
+        target = list(want)
+        for position in range(len(want)):
+            pair(position, set())
+        for index, position in paired.items():
+            target[position] = have[index]
+        if not len(paired) == len(want) == len(have):
             self.differences.append(Difference(path, target, have))
         return target

@@ -1,4 +1,4 @@
-"""CloudTrail events: the patterns that the stack deploys, and the way from an event to the resources it touched."""
+"""Events: the patterns that the stack deploys, and the way from an event to the resources it touched."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -15,15 +15,18 @@ def event_names(kind: Kind) -> frozenset[str]:
 
 
 def event_patterns(kinds: Iterable[Kind]) -> dict[str, Doc]:
-    """One pattern for each service, because a pattern's size is limited.
+    """One pattern for each service's calls, because a pattern's size is limited, and one for its own events.
 
     Names are listed, never left open: some services record calls that undrift itself makes all the time.
     """
     names: dict[str, dict[str, Json]] = {}
+    native: dict[str, list[str]] = {}
     for kind in kinds:
         for name in event_names(kind):
             names.setdefault(kind.service.prefix, {})[name] = {"prefix": name} if kind.events.versioned else name
-    return {
+        for detail_type in kind.events.native:
+            native.setdefault(kind.service.prefix, []).append(detail_type)
+    calls = {
         prefix: {
             "source": [f"aws.{prefix}"],
             "detail-type": [DETAIL_TYPE],
@@ -35,29 +38,41 @@ def event_patterns(kinds: Iterable[Kind]) -> dict[str, Doc]:
         }
         for prefix, matchers in sorted(names.items())
     }
+    states = {
+        f"{prefix} states": {"source": [f"aws.{prefix}"], "detail-type": types} for prefix, types in native.items()
+    }
+    return calls | states
 
 
 def touched_claims(event: Doc, kinds: Mapping[str, Kind], own_role: str) -> list[str]:
     """The claims under which the resources that an EventBridge event changed would be, if they are managed."""
-    record = event["detail"]
-    if event["detail-type"] != DETAIL_TYPE or record.get("errorCode") or _role(record) == own_role:
+    if event["detail"].get("errorCode") or _role(event["detail"]) == own_role:
         return []
-    name = _API_VERSION.sub("", record["eventName"])
-    # CloudTrail drops either part when it is too large.
-    request, response = record.get("requestParameters") or {}, record.get("responseElements") or {}
     return [
         kind.claim(event["account"], event["region"], key)
         for kind in kinds.values()
-        if record["eventSource"] == f"{kind.service.prefix}.amazonaws.com" and name in event_names(kind)
-        for key in dict.fromkeys(kind.events.keys(request, response))
+        if event["source"] == f"aws.{kind.service.prefix}"
+        for key in dict.fromkeys(_keys(kind, event))
         if key
     ]
 
 
 def describe_event(event: Doc) -> str:
     record = event["detail"]
+    if event["detail-type"] != DETAIL_TYPE:
+        return f"{event['detail-type']} (event {event.get('id')})"
     caller = (record.get("userIdentity") or {}).get("arn", "an unknown caller")
     return f"{record['eventName']} by {caller} (event {record.get('eventID')})"
+
+
+def _keys(kind: Kind, event: Doc) -> Iterable[str]:
+    record, detail_type = event["detail"], event["detail-type"]
+    if detail_type in kind.events.native:
+        return [record[kind.events.native[detail_type]]]
+    if detail_type != DETAIL_TYPE or _API_VERSION.sub("", record["eventName"]) not in event_names(kind):
+        return []
+    # CloudTrail drops either part when it is too large.
+    return kind.events.keys(record.get("requestParameters") or {}, record.get("responseElements") or {})
 
 
 def _role(record: Doc) -> str | None:

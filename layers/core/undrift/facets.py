@@ -1,14 +1,10 @@
-"""Facets and services that several kinds share."""
+"""Facets and permissions that kinds of several services share."""
 
 from collections.abc import Callable, Iterator, Mapping
 
 from undrift.aws import Api, Call
-from undrift.kind import TAGS, Change, Facet, Observed, Service
+from undrift.kind import TAGS, Change, Facet, Grant, Observed, View
 from undrift.values import Doc, Json, is_empty
-
-IAM = Service("iam", "iam", "iam", checks_per_minute=60, is_global=True)
-LAMBDA = Service("lambda", "lambda", "lambda", checks_per_minute=180)
-SQS = Service("sqs", "sqs", "sqs", checks_per_minute=600, lag=60)
 
 
 def tag_list(tags: Mapping[str, str]) -> list[Doc]:
@@ -23,20 +19,39 @@ def tagging(
     add: str,
     remove: str,
     *,
-    form: Callable[[Mapping[str, str]], Json] = dict,
-    arn_as: str | None = None,
+    address: Callable[[Observed], Doc] = lambda observed: observed.handle,
+    adding: Callable[[Mapping[str, str]], Doc] = lambda tags: {"Tags": tags},
+    removing: Callable[[list[str]], Doc] = lambda keys: {"TagKeys": keys},
 ) -> Facet:
-    """Tags, set and removed by key. `arn_as` names the parameter when the calls take an ARN for the handle."""
+    """Tags, set and removed by key. The three functions give the parameters in the service's own spelling."""
 
     def write(change: Change) -> Iterator[Call]:
-        handle = {arn_as: change.observed.arn} if arn_as else change.observed.handle
         want, have = change.target[TAGS], change.observed.spec.get(TAGS, {})
         if added := {key: value for key, value in want.items() if have.get(key) != value}:
-            yield Call(add, {**handle, "Tags": form(added)})
+            yield Call(add, address(change.observed) | adding(added))
         if removed := sorted(have.keys() - want.keys()):
-            yield Call(remove, {**handle, "TagKeys": removed}, removes=True)
+            yield Call(remove, address(change.observed) | removing(removed), removes=True)
 
     return Facet("tags", (TAGS,), write, (add, remove))
+
+
+def added_and_removed(change: Change, *fields: str) -> Doc:
+    """The `Add…` and `Remove…` parameters that turn the observed lists into the wanted ones."""
+    params: Doc = {}
+    for name in set(fields).intersection(change.changed):
+        want, have = set(change.target.get(name, ())), set(change.observed.spec.get(name, ()))
+        params |= {f"Add{name}": sorted(want - have), f"Remove{name}": sorted(have - want)}
+    return {name: members for name, members in sorted(params.items()) if members}
+
+
+def passing_roles_to(service: str) -> Grant:
+    condition = {"StringEquals": {"iam:PassedToService": f"{service}.amazonaws.com"}}
+    return Grant(("iam:PassRole",), ("arn:{partition}:iam::{account}:role/*",), condition)
+
+
+def using_keys_through(service: str, *actions: str) -> Grant:
+    condition = {"StringLike": {"kms:ViaService": f"{service}.*.amazonaws.com"}}
+    return Grant(tuple(f"kms:{action}" for action in actions), ("arn:{partition}:kms:*:*:key/*",), condition)
 
 
 def setting(
@@ -45,7 +60,7 @@ def setting(
     put: str,
     delete: str,
     *,
-    read: Callable[[Api, Observed], Doc] | None = None,
+    read: Callable[[Api, View], Doc] | None = None,
     reads: tuple[str, ...] = (),
     at_create: bool = True,
 ) -> Facet:

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from undrift.aws import INVALID_REQUEST, Api, Call, CallFailed, Clients, Place
 from undrift.diff import Difference
+from undrift.outcome import Terminal
 from undrift.problems import Problem
 from undrift.schema.shapes import Rule, build_schema
 from undrift.schema.types import Struct
@@ -18,7 +19,8 @@ TAGS = "Tags"
 
 @dataclass(frozen=True)
 class Usable:
-    pass
+    # Seconds until the next look, for a resource that can stop being usable without an event.
+    recheck: int | None = None
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,29 @@ class Failed:
     message: str
 
 
-Phase: TypeAlias = Usable | Busy | Resting | Failed
+@dataclass(frozen=True)
+class Gone:
+    """AWS says that it has been deleted. Unlike not-found, that cannot be a read that lags behind a create."""
+
+
+Phase: TypeAlias = Usable | Busy | Resting | Failed | Gone
+
+
+@dataclass(frozen=True)
+class UpdateFailure:
+    reason: str
+    message: str
+    # AWS shows this for other causes too, so it counts only if the update's fields are as they were before it.
+    if_rolled_back: bool = False
+    # The fault is AWS's, so the update is tried again a few times.
+    transient: bool = False
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """What a facet's read gives for a field that it could not check."""
+
+    why: str
 
 
 @dataclass(frozen=True)
@@ -53,7 +77,7 @@ class Observed:
     arn: str
     # The parameters that name the resource in a call, such as {"RoleName": "x"}.
     handle: Doc
-    # Its fields in API names, with tags as a map. Members that the schema lacks are dropped by the core.
+    # Its fields in API names, with tags as a map. The core moves what the schema lacks to `facts`.
     spec: Doc
     # The kind's own status fields, in ACK's names.
     status: Doc
@@ -63,22 +87,30 @@ class Observed:
     # Changes with every write, if AWS has such a thing. It tells a stale read from a write that had no effect.
     revision: str | None = None
     # How the latest slow update ended, if badly. It counts only while an update of ours is outstanding.
-    update_failure: Failed | None = None
+    update_failure: UpdateFailure | None = None
     # Fields that AWS would not show, and why. They are neither equal nor different.
     unreadable: Mapping[str, str] = field(default_factory=dict)
+    # All that the reads gave, as they gave it.
+    facts: Doc = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Change:
-    """What a facet is told when it is asked to compare or to write."""
+class View:
+    """What a facet is told when it is asked to read or to report."""
 
     spec: Doc
     observed: Observed
+    # What `Facet.remember` last returned.
+    memo: Doc
+
+
+@dataclass(frozen=True)
+class Change(View):
+    """What a facet is told when it is asked to compare or to write."""
+
     # The facet's fields as they should become, with the observed values of whatever is not ours.
     target: Doc
     differences: tuple[Difference, ...]
-    # What `Facet.remember` last returned.
-    memo: Doc
     # The facet's fields have changed in the manifest since they were last read back equal. If not, this is drift.
     edited: bool = False
     # The last write failed after it was accepted, so equal values prove nothing.
@@ -97,9 +129,9 @@ class Change:
 class Refused(Exception):
     """A facet sees that no call could make the resource match. It is latched like a rejected call."""
 
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(message)
-        self.reason = reason
+    def __init__(self, why: Terminal) -> None:
+        super().__init__(why.message)
+        self.reason = why.reason
 
 
 class Blocked(Exception):
@@ -116,7 +148,7 @@ class Facet:
     write: Callable[[Change], Iterable[Call]]
     writes: tuple[str, ...]
     # For fields that the kind's own read lacks. Called only while one of them is declared or ours.
-    read: Callable[[Api, Observed], Doc] | None = None
+    read: Callable[[Api, View], Doc] | None = None
     reads: tuple[str, ...] = ()
     # Whether the create call carries these fields.
     at_create: bool = True
@@ -124,8 +156,10 @@ class Facet:
     compare: Callable[[Change], Iterable[Difference]] | None = None
     # What to keep from (spec, reply) after a write, or after the create call when that carries the fields.
     remember: Callable[[Doc, Doc], Doc] | None = None
-    # Status fields from (spec, memo).
-    report: Callable[[Doc, Doc], Doc] | None = None
+    # Status fields that come from the memo, or from the facet's own read.
+    report: Callable[[View], Doc] | None = None
+    # Fields that say how to write, not what to be. They are not compared, and editing one retries nothing.
+    options: tuple[str, ...] = ()
     # Fields of earlier facets that this one acts on. It waits until they are all in sync.
     follows: tuple[str, ...] = ()
 
@@ -156,8 +190,13 @@ class OnError:
 class Named:
     """The manifest names the resource, so creating it twice cannot give two."""
 
-    field: str
+    # The field that holds the name or, for a name made of several, a function of a spec with resolved references.
+    source: str | Callable[[Doc], str | None]
     ignore_case: bool = False
+
+    def key(self, spec: Doc) -> str | None:
+        """None while the name depends on a reference that is not resolved."""
+        return spec.get(self.source) if isinstance(self.source, str) else self.source(spec)
 
 
 @dataclass(frozen=True)
@@ -181,6 +220,17 @@ class Events:
     also: tuple[str, ...] = ()
     # Event names may end in an API version, as in UpdateFunctionCode20150331v2.
     versioned: bool = False
+    # What else an event may call the resource. `keys` gives such a name through `nickname`.
+    nicknames: Callable[[Observed], Iterable[str]] | None = None
+    # The service's own events: each detail-type, with the field of `detail` that holds the resource's id.
+    native: Mapping[str, str] = field(default_factory=dict)
+
+
+NICKNAME = "~"
+
+
+def nickname(name: str) -> str:
+    return NICKNAME + name
 
 
 @dataclass(frozen=True)
@@ -205,6 +255,8 @@ class Service:
     # How long a read may still show what was there before a write, in seconds.
     lag: int = 30
     is_global: bool = False
+    # Beginnings of the names of operations that IAM cannot limit to a resource.
+    unscoped: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -212,8 +264,8 @@ class Kind:
     service: Service
     name: str
     identity: Named | Assigned
-    # The resource part of its ARNs, for IAM.
-    arn: str
+    # For IAM: the resource part of the ARNs that its calls touch.
+    arns: tuple[str, ...]
     # Reads the resource with this id, given its last known handle. None means that it does not exist.
     read: Callable[[Api, str, Doc], Observed | None]
     reads: tuple[str, ...]
@@ -234,6 +286,8 @@ class Kind:
     check: Callable[[Doc], Iterable[Problem]] | None = None
     # Whether an empty replacement is better than none, when the resource is deleted from outside.
     recreate: bool = True
+    # Status fields that references may take.
+    exports: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:
@@ -249,12 +303,17 @@ class Kind:
 
     @cached_property
     def create_fields(self) -> tuple[str, ...]:
-        return (*self.create_only, *(name for facet in self.facets if facet.at_create for name in facet.fields))
+        carried = (facet for facet in self.facets if facet.at_create)
+        return (*self.create_only, *(name for facet in carried for name in (*facet.fields, *facet.options)))
 
     @cached_property
     def schema(self) -> Struct:
-        members = (*self.create_only, *(name for facet in self.facets for name in facet.fields))
+        members = (*self.create_only, *(name for facet in self.facets for name in (*facet.fields, *facet.options)))
         return build_schema(self.service.client, self.creates, members, self.rules)
+
+    @property
+    def taggable(self) -> bool:
+        return TAGS in self.rules
 
     @cached_property
     def read_operations(self) -> frozenset[str]:
@@ -266,7 +325,7 @@ class Kind:
 
     def api(self, clients: Clients, place: Place) -> Api:
         client = clients.get(self.service.client, place.region, managed=True)
-        return Api(client, self.read_operations, self.write_operations)
+        return Api(client, place, self.read_operations, self.write_operations)
 
     def claim(self, account: str, region: str, key: str) -> str:
         """The one spelling of a physical resource, under which it is claimed and its events are routed."""

@@ -46,6 +46,11 @@ Setback: TypeAlias = Waiting | Retrying | Terminal
 Outcome: TypeAlias = Settled | Setback
 
 
+def cannot_change(what: str) -> Terminal:
+    advice = "put it back, or delete the resource and apply it again"
+    return Terminal("CreateOnlyFieldChanged", f"{what} cannot change after creation; {advice}")
+
+
 def combine(setbacks: Iterable[Setback], otherwise: Settled) -> Outcome:
     """The gravest setback decides. Nothing is lost: messages are joined, and the shortest ceiling holds."""
     found = list(dict.fromkeys(setbacks))

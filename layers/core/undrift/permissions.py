@@ -5,6 +5,11 @@ from undrift.kind import Grant, Kind
 
 def grants_for(kind: Kind) -> tuple[Grant, ...]:
     service = kind.service
-    actions = sorted(f"{service.prefix}:{name}" for name in kind.read_operations | kind.write_operations)
-    arn = f"arn:{{partition}}:{service.prefix}:{'' if service.is_global else '*'}:{{account}}:{kind.arn}"
-    return (Grant(tuple(actions), (arn,)), *kind.grants)
+    operations = kind.read_operations | kind.write_operations
+    unscoped = {name for name in operations if name.startswith(service.unscoped)}
+    head = f"arn:{{partition}}:{service.prefix}:{'' if service.is_global else '*'}:{{account}}:"
+    derived = ((operations - unscoped, tuple(head + arn for arn in kind.arns)), (unscoped, ("*",)))
+    grants = (
+        Grant(tuple(sorted(f"{service.prefix}:{name}" for name in names)), arns) for names, arns in derived if names
+    )
+    return (*grants, *kind.grants)

@@ -3,16 +3,18 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from undrift.attempts import Applied, Attempt, Stage
+from undrift.attempts import CREATE, Applied, Attempt, Stage
 from undrift.aws import Call
 from undrift.diff import compare, declared_paths, empty_value, top_level
 from undrift.kind import TAGS, Busy, Change, Facet, Failed, Kind, Observed, Refused
-from undrift.outcome import Retrying, Setback, Terminal, Waiting
+from undrift.outcome import Retrying, Setback, Terminal, Waiting, cannot_change
 from undrift.schema.types import ID_TAG, OWNER_TAG
 from undrift.values import Doc, digest, pick
 
 # How often the same write may be accepted without effect before it is slowed down.
 _FREE_REPEATS = 5
+# How often a slow update that failed by AWS's fault is tried again, and the first pause, which then doubles.
+_SLOW_RETRIES, _SLOW_PAUSE = 4, 15
 _SENT = (Stage.RECORDED, Stage.ACCEPTED)
 
 
@@ -27,7 +29,9 @@ class Wanted:
         fields = kind.schema.fields
         no_access = {name: empty_value(each.type) for name, each in fields.items() if each.grants_access}
         spec = {name: value for name, value in (no_access | self.spec).items() if name not in self.unresolved}
-        return replace(self, spec={**spec, TAGS: {**spec.get(TAGS, {}), OWNER_TAG: uid, ID_TAG: resource_id[:256]}})
+        if kind.taggable:
+            spec[TAGS] = {**spec.get(TAGS, {}), OWNER_TAG: uid, ID_TAG: resource_id[:256]}
+        return replace(self, spec=spec)
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,10 @@ def next_round(steps: Iterable[Step]) -> list[Step]:
             return taken or [step]
         taken.append(step)
     return taken
+
+
+def write_only_digests(kind: Kind, spec: Doc) -> dict[str, str]:
+    return {name: digest(spec.get(name)) for name in kind.create_only if kind.rules[name].write_only}
 
 
 def paths_of(paths: Mapping[str, str], fields: Collection[str]) -> dict[str, str]:
@@ -101,32 +109,44 @@ class _Planner:
         observed = self.observed
         if isinstance(observed.phase, Busy):
             return Waiting(observed.phase.state, f"AWS is still working on it ({observed.phase.state})")
-        for name, attempt in list(self.attempts.items()):
-            if not attempt.slow:
+        for facet in self.kind.facets:
+            attempt = self.attempts.get(facet.name)
+            if not (attempt and attempt.slow):
                 continue
             moved = observed.revision is None or observed.revision != attempt.revision
             if not moved and attempt.stage is Stage.ACCEPTED and self._may_be_stale(attempt):
-                return _propagating(name)
-            attempt = replace(attempt, slow=False)
-            if moved and (failure := observed.update_failure):
-                message = f"the {name} update failed: {failure.message}"
-                attempt = replace(attempt, stage=Stage.FAILED, again=True, reason=failure.reason, message=message)
-            self.attempts[name] = attempt
+                return _propagating(facet.name)
+            attempt, failure = replace(attempt, slow=False), observed.update_failure
+            if moved and failure and (not failure.if_rolled_back or attempt.before == self._found(facet)):
+                retry = failure.transient and attempt.failures < _SLOW_RETRIES
+                attempt = replace(
+                    attempt,
+                    stage=Stage.RETRYING if retry else Stage.FAILED,
+                    at=self.now,
+                    failures=attempt.failures + 1,
+                    again=True,
+                    reason=failure.reason,
+                    message=f"the {facet.name} update failed: {failure.message}",
+                )
+            self.attempts[facet.name] = attempt
         return None
+
+    def _found(self, facet: Facet) -> str:
+        return digest(pick(self.observed.spec, facet.fields))
 
     def _may_be_stale(self, attempt: Attempt) -> bool:
         """Whether this read could be from before the attempt."""
         return self.observed.revision == attempt.revision and self.now < attempt.at + self.kind.service.lag
 
     def _check_create_only(self) -> None:
-        schema, owned = self.kind.schema, self.plan.applied.owned
-        fields = [name for name in self.kind.create_only if name not in self.wanted.unresolved]
-        for each in compare(schema, fields, self.wanted.spec, self.observed.spec, owned).differences:
-            message = (
-                f"spec.{schema.spell(each.path)} cannot change after creation (AWS has {each.have!r}); "
-                "put it back, or delete the resource and apply it again"
-            )
-            self.plan.setbacks.append(Terminal("CreateOnlyFieldChanged", message))
+        kind, spec, applied = self.kind, self.wanted.spec, self.plan.applied
+        sent, now_declared = applied.memos.get(CREATE, {}), write_only_digests(kind, spec)
+        shown = [name for name in kind.create_only if name not in (*self.wanted.unresolved, *now_declared)]
+        changed = [
+            each.path for each in compare(kind.schema, shown, spec, self.observed.spec, applied.owned).differences
+        ]
+        changed += [name for name, value in sent.items() if value != now_declared[name]]
+        self.plan.setbacks += [cannot_change(f"spec.{kind.schema.spell(path)}") for path in changed]
 
     def _review(self, facet: Facet, busy: bool) -> bool:
         """Plan for one facet, and say whether it is in sync."""
@@ -169,9 +189,9 @@ class _Planner:
         change = Change(
             self.wanted.spec,
             self.observed,
+            applied.memos.get(facet.name, {}),
             found.target,
             found.differences,
-            applied.memos.get(facet.name, {}),
             edited=paths_of(self.declared, facet.fields) != paths_of(applied.owned, facet.fields),
             again=bool(last and last.again),
             last_error=last.reason if last and last.stage is Stage.RETRYING else None,
@@ -189,13 +209,15 @@ class _Planner:
     def _plan_write(self, facet: Facet, change: Change, digested: str, last: Attempt | None) -> bool:
         """Add a step or a setback. False means that the facet needs neither."""
         gap = digest([(each.path, each.want, each.have) for each in change.differences])
-        attempt = Attempt(digested, Stage.RECORDED, self.now, self.now, gap, self.observed.revision, again=change.again)
+        attempt = Attempt(digested, Stage.RECORDED, self.now, self.now, gap, self.observed.revision)
+        attempt = replace(attempt, before=self._found(facet), again=change.again)
         if last and last.input == digested:
             in_vain = last.stage is Stage.ACCEPTED and last.gap == gap
-            if in_vain and (hold := self._hold(facet, last)):
+            if hold := self._hold(facet, last) if in_vain else self._pause(last):
                 self.plan.setbacks.append(hold)
                 return True
-            attempt = replace(attempt, since=last.since, repeats=last.repeats + 1 if in_vain else 0)
+            repeats = last.repeats + 1 if in_vain else 0
+            attempt = replace(attempt, since=last.since, repeats=repeats, failures=last.failures)
         try:
             calls = _until_busy(facet.write(change))
         except Refused as refusal:
@@ -208,6 +230,12 @@ class _Planner:
         elif change.differences:
             self.held.append(facet.name)
         return bool(calls or change.differences)
+
+    def _pause(self, last: Attempt) -> Setback | None:
+        """The back-off after a slow update that failed by AWS's fault."""
+        if last.stage is Stage.RETRYING and last.failures and self.now < last.at + (_SLOW_PAUSE << last.failures - 1):
+            return Retrying(last.reason, f"{last.message} (it will be tried again)", ceiling=30)
+        return None
 
     def _hold(self, facet: Facet, last: Attempt) -> Setback | None:
         """Why not to repeat a write that AWS accepted, and that has left the same differences."""

@@ -43,11 +43,9 @@ def is_empty(value: Json) -> bool:
     return value is None or value in ("", [], {})
 
 
-def compact(value: Json) -> Json:
+def compact(structure: Mapping[str, Json]) -> Doc:
     """Drop the empty members of a structure, at any depth. Not for maps whose empty values mean something."""
-    if not isinstance(value, dict):
-        return value
-    members = {key: compact(member) for key, member in value.items()}
+    members = {key: compact(member) if isinstance(member, dict) else member for key, member in structure.items()}
     return {key: member for key, member in members.items() if not is_empty(member)}
 
 

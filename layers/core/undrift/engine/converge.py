@@ -8,14 +8,14 @@ from undrift.diff import declared_paths
 from undrift.engine.creation import create
 from undrift.engine.errors import after_failure
 from undrift.engine.presence import locate, read_facets
-from undrift.engine.references import drop_links, resolve
+from undrift.engine.references import answer_to, drop_links, resolve
 from undrift.engine.run import Halt, Run
-from undrift.kind import Kind, Observed, Resting
+from undrift.kind import Kind, Observed, Resting, Usable, View, nickname
 from undrift.manifest import Manifest
 from undrift.outcome import Outcome, Setback, Settled, Waiting, combine
 from undrift.plan import Plan, Step, Wanted, decide, next_round, paths_of
 from undrift.tables.record import Identity, Offer
-from undrift.values import Doc
+from undrift.values import Doc, pick
 
 _MAX_ROUNDS = 6
 
@@ -31,6 +31,8 @@ def converge(run: Run, manifest: Manifest) -> Outcome:
     if isinstance(outcome, Settled):
         # Only now is it certain that the resource no longer uses what its manifest no longer names.
         drop_links(run, keep=resolution.targets)
+        for target in resolution.to_wake if run.written else ():
+            run.runtime.poke(target)
     return outcome
 
 
@@ -39,13 +41,13 @@ def _rounds(run: Run, manifest: Manifest, resolved: Wanted, setbacks: list[Setba
     kind = manifest.kind
     failed: set[str] = set()
     for _ in range(_MAX_ROUNDS):
-        identity, observed = locate(run, manifest, setbacks)
+        identity, observed = locate(run, manifest, resolved.spec, setbacks)
         wanted = resolved.completed(kind, run.key, run.resource.uid)
         if observed is None:
             create(run, kind, identity, wanted)
             continue
         api = run.api(kind, identity)
-        observed = read_facets(kind, api, observed, wanted.spec, run.resource.applied.owned)
+        observed = read_facets(kind, api, observed, wanted.spec, run.resource.applied)
         plan = decide(kind, wanted, observed, run.resource.applied, run.now)
         _take_in(run, kind, identity, wanted.spec, observed, plan)
         steps = next_round(step for step in plan.steps if step.facet.name not in failed)
@@ -73,11 +75,13 @@ def _take_in(run: Run, kind: Kind, identity: Identity, spec: Doc, observed: Obse
     fields = {**observed.status, "ackResourceMetadata": metadata}
     for facet in kind.facets:
         if facet.report:
-            fields |= facet.report(spec, plan.applied.memos.get(facet.name, {}))
+            fields |= facet.report(View(spec, observed, plan.applied.memos.get(facet.name, {})))
     run.note(
         fields=fields, drifted=plan.drifted, drift_seen=list(dict.fromkeys([*run.findings.drift_seen, *plan.drifted]))
     )
-    run.record.offer = Offer({"arn": observed.arn, "key": identity.key or ""})
+    run.record.offer = Offer({"arn": observed.arn, "key": identity.key or "", **pick(fields, kind.exports)})
+    names = kind.events.nicknames(observed) if kind.events.nicknames else ()
+    answer_to(run, {kind.claim(place.account, place.region, nickname(name)) for name in names})
 
 
 def _act(
@@ -117,4 +121,5 @@ def _act(
 def _settled(manifest: Manifest, observed: Observed) -> Settled:
     if isinstance(phase := observed.phase, Resting):
         return Settled(phase.state, phase.message, usable=False, recheck=phase.recheck)
-    return Settled(message="; ".join(f"let through: {warning}" for warning in manifest.warnings))
+    message = "; ".join(f"let through: {warning}" for warning in manifest.warnings)
+    return Settled(message=message, recheck=phase.recheck if isinstance(phase, Usable) else None)

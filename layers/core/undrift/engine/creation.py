@@ -10,7 +10,7 @@ from undrift.engine.presence import claim_writes, claimed_by, take_claim
 from undrift.engine.run import Halt, Run
 from undrift.kind import Assigned, Kind
 from undrift.outcome import Terminal, Waiting
-from undrift.plan import Wanted
+from undrift.plan import Wanted, write_only_digests
 from undrift.tables.record import Creation, Identity
 from undrift.tables.state import ClaimTaken
 from undrift.values import Doc, digest, pick
@@ -70,7 +70,10 @@ def _record(run: Run, kind: Kind, identity: Identity, spec: Doc, call: Call, att
     old = run.resource
     # What was ours stays ours: the read may have been stale, or an earlier create that is in doubt may turn up.
     owned = dict.fromkeys([*old.applied.owned, *declared_paths(kind.schema, spec)], "")
-    run.record.resource = replace(old, handle={}, creation=Creation(run.now), applied=Applied(owned, {CREATE: attempt}))
+    memos = {CREATE: sent} if (sent := write_only_digests(kind, spec)) else {}
+    run.record.resource = replace(
+        old, handle={}, creation=Creation(run.now), applied=Applied(owned, {CREATE: attempt}, memos)
+    )
     if isinstance(kind.identity, Assigned):
         identity = replace(identity, key=None)
     try:

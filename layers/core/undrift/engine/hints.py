@@ -36,7 +36,7 @@ def read_hints(runtime: Runtime, body: str) -> list[Hint]:
         cause = describe_event(message) if claims else ""
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise Unparsable(f"{type(error).__name__}: {error}") from error
-    return [Hint(owner, cause, by_event=True) for claim in claims if (owner := runtime.state.owner(claim))]
+    return [Hint(owner, cause, by_event=True) for claim in claims for owner in runtime.state.owners(claim)]
 
 
 def send_hints(runtime: Runtime, hints: Sequence[Hint]) -> None:

@@ -1,15 +1,14 @@
 """Finding the physical resource behind a row, and deciding whether it is ours."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
-from undrift.attempts import CREATE
+from undrift.attempts import CREATE, Applied
 from undrift.aws import Api
 from undrift.diff import project, top_level
 from undrift.engine.run import Halt, Run
-from undrift.kind import TAGS, Assigned, Kind, Named, Observed
+from undrift.kind import TAGS, Assigned, Gone, Kind, Named, Observed, Unreadable, View
 from undrift.manifest import REGION, Manifest
-from undrift.outcome import Setback, Terminal, Waiting
+from undrift.outcome import Setback, Terminal, Waiting, cannot_change
 from undrift.schema.types import OWNER_TAG
 from undrift.status import ALREADY_EXISTS, ALREADY_MANAGED, OWNERSHIP_LOST
 from undrift.tables.dynamo import Write
@@ -28,18 +27,25 @@ class Foreign(Exception):
     """A resource with this identity exists, and is not ours."""
 
 
-def locate(run: Run, manifest: Manifest, setbacks: list[Setback]) -> tuple[Identity, Observed | None]:
-    """The resource to work on, which is ours; or, with None, the identity under which to create it."""
-    kind, wanted = manifest.kind, _wanted_identity(run, manifest)
-    known = run.resource.identity
-    if known and not names_known_resource(run, manifest):
+def locate(run: Run, manifest: Manifest, spec: Doc, setbacks: list[Setback]) -> tuple[Identity, Observed | None]:
+    """The resource to work on, which is ours; or, with None, the identity under which to create it.
+
+    `spec` is the part of the manifest's whose references are resolved.
+    """
+    kind, known = manifest.kind, run.resource.identity
+    wanted = _wanted_identity(run, manifest, spec) or (None if run.resource.released else known)
+    if wanted is None:
+        # The references' own setbacks say why it has no name yet.
+        raise Halt
+    if known and not _same(kind, known, wanted):
         if run.resource.released:
             run.record.resource = Incarnation(run.runtime.new_id(), policy=run.resource.policy)
         elif observed := _look_if_ours(run, kind, known):
-            # A new name is among the create-only fields, which the plan reports.
             if known.place != wanted.place:
-                message = f"{REGION} cannot change after creation; the resource is in {known.place.region}"
-                setbacks.append(Terminal("CreateOnlyFieldChanged", message))
+                setbacks.append(cannot_change(f"{REGION} ({known.place.region})"))
+            elif isinstance(kind.identity, Named) and callable(kind.identity.source):
+                # A name that is one field is among the create-only fields, which the plan reports.
+                raise Halt(cannot_change(f"its name ({known.key})"))
             return run.resource.identity or known, observed
         else:
             _forget_identity(run)
@@ -56,10 +62,8 @@ def locate(run: Run, manifest: Manifest, setbacks: list[Setback]) -> tuple[Ident
 
 
 def names_known_resource(run: Run, manifest: Manifest) -> bool:
-    known, wanted, claim = run.resource.identity, _wanted_identity(run, manifest), manifest.kind.claim
-    if known is None or known.place != wanted.place:
-        return False
-    return wanted.key is None or claim("", "", wanted.key) == claim("", "", known.key or "")
+    known, wanted = run.resource.identity, _wanted_identity(run, manifest, manifest.spec)
+    return known is not None and wanted is not None and _same(manifest.kind, known, wanted)
 
 
 def look(run: Run, kind: Kind, identity: Identity, *, to_delete: bool = False) -> Observed | None:
@@ -75,7 +79,10 @@ def look(run: Run, kind: Kind, identity: Identity, *, to_delete: bool = False) -
         if creation and fresh and (to_delete or not _may_create_again(kind, creation)):
             raise Halt(_PROPAGATING)
         return None
-    if not _is_ours(resource, observed):
+    if isinstance(observed.phase, Gone):
+        resource.creation = None
+        return None
+    if not _is_ours(kind, resource, observed):
         if creation and fresh and not creation.seen and OWNER_TAG not in observed.spec.get(TAGS, {}):
             raise Halt(_PROPAGATING)
         raise Foreign
@@ -87,14 +94,16 @@ def look(run: Run, kind: Kind, identity: Identity, *, to_delete: bool = False) -
     return observed
 
 
-def read_facets(kind: Kind, api: Api, observed: Observed, spec: Doc, owned: Iterable[str]) -> Observed:
+def read_facets(kind: Kind, api: Api, observed: Observed, spec: Doc, applied: Applied) -> Observed:
     """Complete an observation with the facets that need reads of their own, where they concern us."""
-    concerned = {*spec, *map(top_level, owned)}
-    found = dict(observed.spec)
+    concerned = {*spec, *map(top_level, applied.owned)}
+    facts = dict(observed.spec)
     for facet in kind.facets:
         if facet.read and concerned.intersection(facet.fields):
-            found |= facet.read(api, observed)
-    return replace(observed, spec=project(kind.schema, found))
+            facts |= facet.read(api, View(spec, observed, applied.memos.get(facet.name, {})))
+    unreadable = {name: value.why for name, value in facts.items() if isinstance(value, Unreadable)}
+    found = project(kind.schema, {name: value for name, value in facts.items() if name not in unreadable})
+    return replace(observed, spec=found, facts=facts, unreadable={**observed.unreadable, **unreadable})
 
 
 def claim_writes(run: Run, kind: Kind, identity: Identity) -> list[Write]:
@@ -121,10 +130,18 @@ def claimed_by(owner: str, identity: Identity) -> Terminal:
     )
 
 
-def _wanted_identity(run: Run, manifest: Manifest) -> Identity:
+def _wanted_identity(run: Run, manifest: Manifest, spec: Doc) -> Identity | None:
     kind, home = manifest.kind, run.runtime.home
     place = home if kind.service.is_global else replace(home, region=manifest.region or home.region)
-    return Identity(place, manifest.spec[kind.identity.field] if isinstance(kind.identity, Named) else None)
+    if isinstance(kind.identity, Assigned):
+        return Identity(place, None)
+    return Identity(place, key) if (key := kind.identity.key(spec)) else None
+
+
+def _same(kind: Kind, known: Identity, wanted: Identity) -> bool:
+    if known.place != wanted.place:
+        return False
+    return wanted.key is None or kind.claim("", "", wanted.key) == kind.claim("", "", known.key or "")
 
 
 def _may_create_again(kind: Kind, creation: Creation) -> bool:
@@ -134,12 +151,15 @@ def _may_create_again(kind: Kind, creation: Creation) -> bool:
     return kind.identity.token is not None and not creation.accepted
 
 
-def _is_ours(resource: Incarnation, observed: Observed) -> bool:
+def _is_ours(kind: Kind, resource: Incarnation, observed: Observed) -> bool:
     owner = observed.spec.get(TAGS, {}).get(OWNER_TAG)
     if owner is not None:
         return bool(owner == resource.uid)
+    if not kind.taggable and resource.creation and not resource.creation.seen:
+        # It was not there when we looked, and it is there after our create. Nothing better can be known.
+        return True
     # Someone may have removed the tag, or put a namesake in its place. Only the birth mark can tell which.
-    return resource.claim is not None and resource.birth is not None and observed.birth == resource.birth
+    return resource.birth is not None and observed.birth == resource.birth
 
 
 def _look_if_ours(run: Run, kind: Kind, identity: Identity) -> Observed | None:
@@ -165,7 +185,7 @@ def _conflict(run: Run, kind: Kind, identity: Identity) -> Terminal:
     owner = run.runtime.state.owner(kind.claim(identity.place.account, identity.place.region, identity.key or ""))
     if owner and owner != run.key:
         return claimed_by(owner, identity)
-    if run.resource.existed:
+    if run.resource.existed and kind.taggable:
         message = (
             f"{identity.key} has lost its ownership tag, or was replaced by a resource that undrift did not create; "
             f"if it is the same one, tag it {OWNER_TAG}={run.resource.uid}"

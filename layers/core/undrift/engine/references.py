@@ -1,6 +1,6 @@
 """References between resources: resolving them, and the edges that wake dependants and order deletes."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from undrift.engine.run import Run
@@ -23,12 +23,15 @@ class Resolution:
     wanted: Wanted
     targets: frozenset[str]
     setbacks: tuple[Setback, ...]
+    # Targets that want to know when we have written.
+    to_wake: frozenset[str]
 
 
 def resolve(run: Run, manifest: Manifest) -> Resolution:
     record, state = run.record, run.runtime.state
     named = {name: {str(link.target) for link in _links(value)} for name, value in manifest.spec.items()}
-    targets = frozenset[str]().union(*named.values())
+    links = list(_links(manifest.spec))
+    targets = frozenset(str(link.target) for link in links)
     # The edge goes in before the target is read. A target that changes after that read will find it.
     for target in sorted(targets - record.links.keys()):
         record.links[target] = ""
@@ -41,14 +44,19 @@ def resolve(run: Run, manifest: Manifest) -> Resolution:
         for target in sorted(targets)
         if (obstacle := _acquire(run, target, others.get(target), needs_ready=target in needed_ready))
     }
+    for link in links:
+        target, export = str(link.target), link.reference.export
+        if target not in obstacles and export not in others[target].offer.values:
+            obstacles[target] = Waiting("ReferenceNotReady", f"waiting for {target} to have status.{export}", _CEILING)
     record.blocked_on = list(obstacles)
     setbacks: tuple[Setback, ...] = tuple(obstacles.values())
-    if cycle := _cycle(run, others):
+    if cycle := _reachable(run, lambda each: each.blocked_on, others).get(run.key):
         setbacks = (Terminal("ReferenceCycle", f"these refer to each other: {' -> '.join(cycle)}"),)
     run.note(references=_condition(targets, setbacks))
     unresolved = frozenset(name for name, each in named.items() if not each.isdisjoint(obstacles))
     spec = {name: _filled(value, others) for name, value in manifest.spec.items() if name not in unresolved}
-    return Resolution(Wanted(spec, unresolved), targets, setbacks)
+    to_wake = frozenset(str(link.target) for link in links if link.reference.wakes_target)
+    return Resolution(Wanted(spec, unresolved), targets, setbacks, to_wake)
 
 
 def drop_links(run: Run, keep: Collection[str] = ()) -> None:
@@ -60,8 +68,22 @@ def drop_links(run: Run, keep: Collection[str] = ()) -> None:
             run.runtime.poke(target)
 
 
+def answer_to(run: Run, nicknames: Collection[str]) -> None:
+    """Have events that use these names, and no others, find this row."""
+    state, old = run.runtime.state, set(run.record.nicknames)
+    if old != set(nicknames):
+        run.record.nicknames = sorted(nicknames)
+        added = (state.put_nickname(name, run.key) for name in run.record.nicknames if name not in old)
+        run.lease.commit(*added, *(state.remove_nickname(name, run.key) for name in sorted(old - set(nicknames))))
+
+
 def holders(run: Run) -> list[str]:
-    return [each.key for each in run.runtime.state.dependants(run.key) if each.holds and each.key != run.key]
+    """The dependants that a delete must wait for."""
+    names = [each.key for each in run.runtime.state.dependants(run.key) if each.holds and each.key != run.key]
+    # Resources that use each other, and are all to go, would wait for ever. Their kind's delete unties them.
+    used = _reachable(run, lambda each: [target for target, uid in each.links.items() if uid]) if names else {}
+    rows = run.runtime.desired.get(name for name in names if name in used)
+    return [name for name in names if not (name in rows and rows[name].delete)]
 
 
 def news(run: Run) -> str:
@@ -111,16 +133,18 @@ def _acquire(run: Run, target: str, other: Record | None, *, needs_ready: bool) 
     return None
 
 
-def _cycle(run: Run, known: Mapping[str, Record]) -> list[str]:
-    """A chain of resources, each waiting for the next, that leads back to this one."""
-    chains = {target: [run.key, target] for target in run.record.blocked_on}
-    frontier, records = list(chains), known
-    while frontier and run.key not in chains:
-        steps = [(key, onward) for key in frontier if key in records for onward in records[key].blocked_on]
-        reached = {onward: [*chains[key], onward] for key, onward in steps if onward not in chains}
+def _reachable(
+    run: Run, onward: Callable[[Record], Iterable[str]], known: Mapping[str, Record] | None = None
+) -> dict[str, list[str]]:
+    """Each resource that can be reached from this one, with the chain that leads there. `known` saves a first read."""
+    chains = {target: [run.key, target] for target in onward(run.record)}
+    frontier, records = list(chains), run.runtime.state.records(chains) if known is None else known
+    while frontier:
+        steps = [(key, target) for key in frontier if key in records for target in onward(records[key])]
+        reached = {target: [*chains[key], target] for key, target in steps if target not in chains}
         chains |= reached
-        frontier, records = list(reached), run.runtime.state.records(reached)
-    return chains.get(run.key, [])
+        frontier, records = list(reached), run.runtime.state.records(reached.keys() - {run.key})
+    return chains
 
 
 def _condition(targets: Collection[str], setbacks: tuple[Setback, ...]) -> Condition:
@@ -140,8 +164,8 @@ def _links(value: Json) -> Iterator[Link]:
 
 def _filled(value: Json, others: Mapping[str, Record]) -> Json:
     match value:
-        case Link(target, export):
-            return others[str(target)].offer.values[export]
+        case Link(target, reference):
+            return others[str(target)].offer.values[reference.export]
         case dict():
             return {key: _filled(member, others) for key, member in value.items()}
         case list():

@@ -7,7 +7,7 @@ from undrift.aws import CallFailed
 from undrift.engine.converge import converge
 from undrift.engine.errors import explain
 from undrift.engine.presence import Foreign, look, names_known_resource
-from undrift.engine.references import drop_links, holders
+from undrift.engine.references import answer_to, drop_links, holders
 from undrift.engine.run import Halt, Run
 from undrift.kind import Blocked, Busy, Kind, Observed
 from undrift.manifest import DeletionPolicy, Manifest, deletion_policy
@@ -23,7 +23,6 @@ _START_OVER = Waiting("Pending", "the row has changed, and will be read again", 
 
 def release(run: Run) -> Outcome:
     """Stop managing the resource, and touch nothing in AWS. The record stays, in case the row returns."""
-    drop_links(run)
     writes = _letting_go(run)
     run.resource.claim, run.resource.released = None, True
     run.lease.commit(*writes)
@@ -122,14 +121,16 @@ def _remains(run: Run, kind: Kind, identity: Identity) -> Observed | None:
         # It has been seen since it was created, so not-found is now the answer that we are waiting for.
         run.resource.creation = None
     try:
-        return look(run, kind, run.resource.identity or identity, to_delete=True)
+        observed = look(run, kind, run.resource.identity or identity, to_delete=True)
     except Foreign:
         return None
+    if observed and run.stored:
+        run.note(fields=run.stored.status | observed.status)
+    return observed
 
 
 def _conclude(run: Run) -> Outcome:
     """The row, the status and the claim go together. A manifest applied meanwhile starts a new incarnation."""
-    drop_links(run)
     writes = _letting_go(run)
     run.record.resource = Incarnation(run.runtime.new_id())
     run.note(fields={})
@@ -144,6 +145,8 @@ def _conclude(run: Run) -> Outcome:
 
 
 def _letting_go(run: Run) -> list[Write]:
+    drop_links(run)
+    answer_to(run, ())
     state, claim = run.runtime.state, run.resource.claim
     run.record.offer, run.record.blocked_on, run.record.version = Offer(), [], ""
     return [state.remove_status(run.key), *([state.remove_claim(claim)] if claim else [])]

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from undrift.aws import Api, Call
 from undrift.diff import same
-from undrift.facets import IAM, tag_list, tag_map, tagging
-from undrift.kind import TAGS, Blocked, Change, Events, Facet, Kind, Named, Observed, OnError, Verdict
+from undrift.facets import tag_list, tag_map, tagging
+from undrift.kind import TAGS, Blocked, Change, Events, Facet, Kind, Named, Observed, OnError, Verdict, View
 from undrift.schema.naming import ack_spelling
 from undrift.schema.policies import POLICY
 from undrift.schema.shapes import Rule
 from undrift.schema.types import ARN, ListOf, MapOf, Pattern, Reference, Scalar, Tags
+from undrift.services import IAM
 from undrift.values import Doc, compact, pick
 
 _MISSING = ("NoSuchEntity",)
@@ -46,12 +47,12 @@ def _write_trust(change: Change) -> Iterator[Call]:
     yield change.call("UpdateAssumeRolePolicy", PolicyDocument=change.target["AssumeRolePolicyDocument"])
 
 
-def _read_attached(api: Api, role: Observed) -> Doc:
-    attached = api.read_all("ListAttachedRolePolicies", "AttachedPolicies", **role.handle)
-    return {"Policies": [policy["PolicyArn"] for policy in attached]}
+def _attached(api: Api, role: Observed) -> list[str]:
+    return [each["PolicyArn"] for each in api.read_all("ListAttachedRolePolicies", "AttachedPolicies", **role.handle)]
 
 
-def _read_inline(api: Api, role: Observed) -> Doc:
+def _read_inline(api: Api, view: View) -> Doc:
+    role = view.observed
     names = api.read_all("ListRolePolicies", "PolicyNames", **role.handle)
     found = {name: api.find("GetRolePolicy", _MISSING, PolicyName=name, **role.handle) for name in names}
     return {"InlinePolicies": {name: reply["PolicyDocument"] for name, reply in found.items() if reply}}
@@ -114,7 +115,7 @@ def _delete(api: Api, role: Observed) -> Iterator[Call]:
     if profiles := api.read_all("ListInstanceProfilesForRole", "InstanceProfiles", **role.handle):
         names = ", ".join(profile["InstanceProfileName"] for profile in profiles)
         raise Blocked(f"the role is in the instance profile {names}; remove it from there")
-    for arn in _read_attached(api, role)["Policies"]:
+    for arn in _attached(api, role):
         yield Call("DetachRolePolicy", {**role.handle, "PolicyArn": arn})
     for name in api.read_all("ListRolePolicies", "PolicyNames", **role.handle):
         yield Call("DeleteRolePolicy", {**role.handle, "PolicyName": name})
@@ -125,7 +126,7 @@ KIND = Kind(
     service=IAM,
     name="Role",
     identity=Named("RoleName", ignore_case=True),
-    arn="role/*",
+    arns=("role/*",),
     read=_read,
     reads=("GetRole", "ListInstanceProfilesForRole"),
     creates="CreateRole",
@@ -133,7 +134,7 @@ KIND = Kind(
     delete=_delete,
     deletes=("DeleteRole",),
     facets=(
-        tagging("TagRole", "UntagRole", form=tag_list),
+        tagging("TagRole", "UntagRole", adding=lambda tags: {"Tags": tag_list(tags)}),
         Facet(
             "boundary",
             ("PermissionsBoundary",),
@@ -147,7 +148,7 @@ KIND = Kind(
             ("Policies",),
             _write_attached,
             ("AttachRolePolicy", "DetachRolePolicy"),
-            _read_attached,
+            lambda api, view: {"Policies": _attached(api, view.observed)},
             ("ListAttachedRolePolicies",),
             at_create=False,
         ),

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from undrift.aws import Api, Call, CallFailed
 from undrift.diff import Difference
-from undrift.facets import LAMBDA, setting, tagging
+from undrift.facets import passing_roles_to, setting, tagging, using_keys_through
 from undrift.kind import (
     TAGS,
     Busy,
@@ -27,13 +27,17 @@ from undrift.kind import (
     Phase,
     Refused,
     Resting,
+    UpdateFailure,
     Usable,
     Verdict,
+    View,
 )
+from undrift.outcome import Terminal
 from undrift.problems import Problem
 from undrift.schema.naming import ack_spelling
 from undrift.schema.shapes import Rule
 from undrift.schema.types import ARN, KEEP, TEXT, Pattern, Reference, Tags
+from undrift.services import LAMBDA
 from undrift.values import Doc, compact, digest, is_empty, pick
 
 _MISSING = ("ResourceNotFoundException",)
@@ -64,7 +68,7 @@ def _read(api: Api, name: str, _: Doc) -> Observed | None:
     config = reply["Configuration"]
     image, layers = config.get("ImageConfigResponse", {}), config.get("Layers", [])
     hidden = {"Environment": config.get("Environment", {}).get("Error"), "ImageConfig": image.get("Error")}
-    failure = Failed(
+    failure = UpdateFailure(
         config.get("LastUpdateStatusReasonCode") or "UpdateFailed", config.get("LastUpdateStatusReason", "")
     )
     return Observed(
@@ -143,9 +147,8 @@ def _compare_code(change: Change) -> Iterator[Difference]:
 def _write_code(change: Change) -> Iterator[Call]:
     code, live = change.spec["Code"], change.observed.status.get("codeSHA256")
     if change.changed == ["Code"] and _is_deployed(change) and not change.again:
-        raise Refused(
-            "CodeMismatch", f"spec.code.sha256 is {code['Sha256']}, but the deployed package hashes to {live}"
-        )
+        message = f"spec.code.sha256 is {code['Sha256']}, but the deployed package hashes to {live}"
+        raise Refused(Terminal("CodeMismatch", message))
     source = compact({**pick(code, _SOURCE), **pick(change.target, ["Architectures"]), **_revision(change)})
     yield change.call("UpdateFunctionCode", slow=True, **source)
 
@@ -183,13 +186,15 @@ def _write_version(change: Change) -> Iterator[Call]:
         yield change.call("PublishVersion", **verified)
 
 
-def _read_signing(api: Api, function: Observed) -> Doc:
+def _read_signing(api: Api, view: View) -> Doc:
+    function = view.observed
     if function.spec.get("PackageType") == "Image":
         return {}
     return api.read("GetFunctionCodeSigningConfig", **function.handle)
 
 
-def _read_invoke(api: Api, function: Observed) -> Doc:
+def _read_invoke(api: Api, view: View) -> Doc:
+    function = view.observed
     settings = api.find("GetFunctionEventInvokeConfig", _MISSING, **function.handle) or {}
     return {_INVOKE: {**settings, **function.handle, "Qualifier": "$LATEST"}}
 
@@ -233,7 +238,7 @@ KIND = Kind(
     service=LAMBDA,
     name="Function",
     identity=Named("FunctionName"),
-    arn="function:*",
+    arns=("function:*",),
     read=_read,
     reads=("GetFunction",),
     creates="CreateFunction",
@@ -241,7 +246,7 @@ KIND = Kind(
     delete=lambda _, function: [Call("DeleteFunction", function.handle)],
     deletes=("DeleteFunction",),
     facets=(
-        tagging("TagResource", "UntagResource", arn_as="Resource"),
+        tagging("TagResource", "UntagResource", address=lambda function: {"Resource": function.arn}),
         setting(
             "concurrency",
             "ReservedConcurrentExecutions",
@@ -276,7 +281,7 @@ KIND = Kind(
             at_create=False,
             compare=_compare_version,
             remember=_remember_version,
-            report=lambda spec, memo: pick(memo, ["version"] if spec.get("Publish") else []),
+            report=lambda view: pick(view.memo, ["version"] if view.spec.get("Publish") else []),
             follows=(*_CODE, *_CONFIGURATION),
         ),
     ),
@@ -348,11 +353,7 @@ KIND = Kind(
             ("lambda:GetCodeSigningConfig", "lambda:PutFunctionCodeSigningConfig"),
             ("arn:{partition}:lambda:*:{account}:code-signing-config:*",),
         ),
-        Grant(
-            ("iam:PassRole",),
-            ("arn:{partition}:iam::{account}:role/*",),
-            {"StringEquals": {"iam:PassedToService": "lambda.amazonaws.com"}},
-        ),
+        passing_roles_to("lambda"),
         # Lambda fetches the package and checks the network and the file system with the caller's permissions.
         Grant(("s3:GetObject", "s3:GetObjectVersion"), ("arn:{partition}:s3:::*/*",)),
         Grant(
@@ -365,11 +366,7 @@ KIND = Kind(
                 *("ec2:GetSecurityGroupsForVpc", "elasticfilesystem:DescribeMountTargets"),
             )
         ),
-        Grant(
-            ("kms:CreateGrant", "kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:GenerateDataKey"),
-            ("arn:{partition}:kms:*:*:key/*",),
-            {"StringLike": {"kms:ViaService": "lambda.*.amazonaws.com"}},
-        ),
+        using_keys_through("lambda", "CreateGrant", "Decrypt", "DescribeKey", "Encrypt", "GenerateDataKey"),
     ),
     check=_check,
 )

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from undrift.aws import Api, Call
 from undrift.diff import Difference
-from undrift.facets import SQS, tagging
+from undrift.facets import tagging
 from undrift.kind import TAGS, Change, Events, Facet, Kind, Named, Observed, OnError, Verdict
 from undrift.problems import Problem
 from undrift.schema.policies import POLICY
 from undrift.schema.shapes import Rule
 from undrift.schema.types import BOOLEAN, TEXT, Document, Pattern, Reference, Tags, one_of, whole_number
+from undrift.services import SQS
 from undrift.values import Doc, Json, canonical, compact, pick
 
 _MISSING = ("AWS.SimpleQueueService.NonExistentQueue", "QueueDoesNotExist")
@@ -109,7 +110,7 @@ KIND = Kind(
     service=SQS,
     name="Queue",
     identity=Named("QueueName"),
-    arn="*",
+    arns=("*",),
     read=_read,
     reads=("GetQueueUrl", "GetQueueAttributes", "ListQueueTags"),
     creates="CreateQueue",

@@ -5,11 +5,13 @@ import re
 from undrift.values import Json
 
 _WORD = re.compile(r"[A-Z]+s(?![a-z])|IPv\d|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+")
-_CAPITALS = "ACL ACP ARN CIDR DNS DNS64 HTTP ID IP IPAM JSON KMS SHA256 SQS SSE TTL URI URL UUID VPC"
+_CAPITALS = "ACL ACP ARN AZ CIDR DNS DNS64 EC2 HTTP ID IP IPAM JSON KMS SHA256 SQS SSE TTL URI URL UUID VPC"
 _ACRONYMS = {word.lower(): word for word in (*_CAPITALS.split(), "ARNs", "IDs", "IPv4", "IPv6")}
 
 
 def ack_name(member: str) -> str:
+    if member.lower() == "type":
+        return "type_"
     first, *rest = _WORD.findall(member)
     return str(first).lower() + "".join(_ACRONYMS.get(word.lower(), word) for word in rest)
 

@@ -35,7 +35,7 @@ class Link:
     """Stands in a spec where a reference's value will go."""
 
     target: ResourceId
-    export: str
+    reference: Reference
 
 
 @dataclass
@@ -176,7 +176,7 @@ class SpecReader:
             self._complain((*at, "from", "namespace"), f"a reference must stay inside the namespace {self.namespace}")
         elif not NAME.fullmatch(name):
             self._complain((*at, "from", "name"), f"expected the metadata.name of a {reference.kind}")
-        return Link(ResourceId(self.namespace, reference.kind, name), reference.export)
+        return Link(ResourceId(self.namespace, reference.kind, name), reference)
 
 
 def _names(field: Field) -> list[str]:

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import ipaddress
 import math
 import re
 
@@ -16,6 +17,7 @@ _WANTED = {
     "number": "a number",
     "boolean": "true or false",
     "blob": "base64 text",
+    "cidr": "a CIDR block such as 10.0.0.0/16",
 }
 
 
@@ -34,6 +36,9 @@ def coerce(scalar: Scalar, value: Json) -> Json:
                 return int(text.partition(".")[0])
             case "number" if math.isfinite(float(text)):
                 return float(text)
+            case "cidr" if not text or "/" in text:
+                # As EC2 stores it: in lower case, and without the host's bits.
+                return text and str(ipaddress.ip_network(text.strip(), strict=False))
             case "blob":
                 return base64.b64encode(base64.b64decode("".join(text.split()), validate=True)).decode()
     except (KeyError, ValueError, binascii.Error):

@@ -36,6 +36,8 @@ class Rule:
     required: bool | None = None
     default: Json | Callable[[Doc], Json] | Keep = None
     create_only: bool = False
+    # AWS takes this create-only field and never shows it, so it is compared with what was sent.
+    write_only: bool = False
     grants_access: bool = False
     reference: Reference | None = None
 

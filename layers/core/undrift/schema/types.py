@@ -31,7 +31,7 @@ ARN = Pattern(r"arn:[^:]+:[^:]+:[^:]*:[^:]*:.+", "an ARN")
 
 @dataclass(frozen=True)
 class Scalar:
-    form: Literal["string", "integer", "number", "boolean", "blob"]
+    form: Literal["string", "integer", "number", "boolean", "blob", "cidr"]
     choices: tuple[str, ...] = ()
     # Bounds on a number's value, or on a string's length.
     minimum: float | None = None
@@ -71,7 +71,10 @@ class Reference:
 
     name: str
     kind: str
+    # `arn`, `key` for the name or id, or one of the target's `Kind.exports`.
     export: str = "arn"
+    # The target has tidying to do when this field moves on, so it is woken.
+    wakes_target: bool = False
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,7 @@ Type: TypeAlias = Scalar | Document | ListOf | MapOf | Tags | Struct
 
 TEXT = Scalar("string")
 BOOLEAN = Scalar("boolean")
+CIDR = Scalar("cidr")
 
 
 def whole_number(minimum: int, maximum: int) -> Scalar:

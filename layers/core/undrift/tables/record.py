@@ -71,6 +71,8 @@ class Record:
     has_intent: bool = False
     # Each target that has an edge from us: the uid that we hold, or "" while we only wait for it.
     links: dict[str, str] = field(default_factory=dict)
+    # Other names by which events find us, spelt as claims. Each has an edge from us, and may have from others.
+    nicknames: list[str] = field(default_factory=list)
     blocked_on: list[str] = field(default_factory=list)
     offer: Offer = field(default_factory=Offer)
     # A digest of the news that dependants were last woken for, and the last one woken if that was cut short.

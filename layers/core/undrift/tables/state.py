@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from undrift.aws import Call
+from undrift.kind import NICKNAME
 from undrift.status import READY, holds
 from undrift.tables import dynamo
 from undrift.tables.dynamo import Item, Write, encode, text, values
@@ -109,6 +110,18 @@ class StateTable:
     def owner(self, claim: str) -> str | None:
         reply = self.client.get_item(**self.key(f"#claim/{claim}", "claim"), ConsistentRead=True)
         return text(checked(reply.get("Item", {})), "owner") or None
+
+    def owners(self, claim: str) -> list[str]:
+        """The rows that an event about this claim concerns. A nickname may be shared, so it is kept as edges."""
+        if f"/{NICKNAME}" in claim:
+            return [each.key for each in self.dependants(f"#claim/{claim}")]
+        return [owner] if (owner := self.owner(claim)) else []
+
+    def put_nickname(self, claim: str, key: str) -> Write:
+        return self.put_edge(f"#claim/{claim}", Dependant(key, holds=False))
+
+    def remove_nickname(self, claim: str, key: str) -> Write:
+        return self.remove_edge(f"#claim/{claim}", key)
 
     def put_claim(self, claim: str, key: str) -> Write:
         params = self._put(f"#claim/{claim}", "claim", owner=key).params | {

@@ -1,0 +1,34 @@
+"""`sagemaker.Model`. Only its tags can change."""
+
+from dataclasses import replace
+
+from undrift.aws import Call
+from undrift.facets import passing_roles_to
+from undrift.kind import Events, Kind, Named
+from undrift.services import SAGEMAKER, sagemaker
+from undrift.services.sagemaker import FIXED
+
+KIND = Kind(
+    service=SAGEMAKER,
+    name="Model",
+    identity=Named("ModelName", ignore_case=True),
+    arns=("model/*",),
+    read=lambda api, name, _: sagemaker.observe(api, "Model", name),
+    reads=("DescribeModel", "ListTags"),
+    creates="CreateModel",
+    create=sagemaker.create,
+    delete=lambda _, model: [Call("DeleteModel", model.handle)],
+    deletes=("DeleteModel",),
+    facets=(sagemaker.TAGGING,),
+    rules={
+        "ModelName": replace(sagemaker.NAME, create_only=True),
+        "PrimaryContainer": FIXED,
+        # They run as a pipeline, in this order.
+        "Containers": replace(FIXED, ordered=True),
+        "InferenceExecutionConfig": FIXED,
+        **sagemaker.HOSTING,
+    },
+    errors=sagemaker.ERRORS,
+    events=Events(sagemaker.event_keys("modelName", "model")),
+    grants=(passing_roles_to("sagemaker"),),
+)

@@ -1,0 +1,11 @@
+"""The services that have kinds. Where several kinds of one share more than this, it has a module here."""
+
+from undrift.kind import Service
+
+EC2 = Service("ec2", "ec2", "ec2", checks_per_minute=300, unscoped=("Describe",))
+IAM = Service("iam", "iam", "iam", checks_per_minute=60, is_global=True)
+LAMBDA = Service("lambda", "lambda", "lambda", checks_per_minute=180)
+SAGEMAKER = Service("sagemaker", "sagemaker", "sagemaker", checks_per_minute=60, unscoped=("ListEndpoints",))
+# Its ListTagsForResource refills at one call a second.
+SFN = Service("sfn", "stepfunctions", "states", checks_per_minute=30)
+SQS = Service("sqs", "sqs", "sqs", checks_per_minute=600, lag=60)
