@@ -27,6 +27,8 @@ _DATA_EVENTS = {
     "sns": ("Publish",),
     "sqs": ("ChangeMessageVisibility", "DeleteMessage", "SendMessage"),
 }
+# These are a provider's calls. They are logged in its account, and the consumer's sees nothing.
+_THE_PROVIDERS = ("AcceptVpcEndpointConnections", "RejectVpcEndpointConnections")
 # Lambda's older operations carry their API version in the event's name.
 _LAMBDA_VERSIONS = {
     "20150331": (
@@ -59,7 +61,7 @@ class Caller:
 
 
 def is_logged(call: ApiCall) -> bool:
-    return call.is_write and not call.operation.startswith(_DATA_EVENTS.get(call.service, ()))
+    return call.is_write and not call.operation.startswith((*_DATA_EVENTS.get(call.service, ()), *_THE_PROVIDERS))
 
 
 def event_for(call: ApiCall, reply: dict[str, Any], error: str | None, caller: Caller, now: float) -> dict[str, Any]:
@@ -72,7 +74,7 @@ def event_for(call: ApiCall, reply: dict[str, Any], error: str | None, caller: C
         "eventSource": f"{call.signing_name}.amazonaws.com",
         "eventName": _event_name(call),
         "awsRegion": region,
-        "requestParameters": _recorded(call.model.input_shape, call.params) or None,
+        "requestParameters": _request(call) or None,
         "responseElements": None if error else _recorded(call.model.output_shape, reply) or None,
         "eventID": str(uuid.uuid4()),
         "readOnly": False,
@@ -88,6 +90,24 @@ def event_for(call: ApiCall, reply: dict[str, Any], error: str | None, caller: C
 def _event_name(call: ApiCall) -> str:
     versions = _LAMBDA_VERSIONS.items() if call.service == "lambda" else ()
     return call.operation + next((version for version, names in versions if call.operation in names), "")
+
+
+def _request(call: ApiCall) -> Any:
+    """EC2's records have shapes of their own. The newer operations' follow the query string."""
+    if call.service == "ec2" and call.operation in ("CreateTags", "DeleteTags"):
+        tags = _recorded(call.model.input_shape, call.params).get("tags", [])
+        resources = [{"resourceId": each} for each in call.params.get("Resources", [])]
+        return {"resourcesSet": {"items": resources}, "tagSet": {"items": tags}}
+    if call.service == "ec2" and ("VpcEndpoint" in call.operation or call.operation == "ModifySecurityGroupRules"):
+        members: dict[str, Any] = {}
+        for name, value in call.params.items():
+            if isinstance(value, list):
+                items = [{"tag": tag, "content": item} for tag, item in enumerate(value, 1)]
+                members[name.removesuffix("s")] = items[0] if len(items) == 1 else items
+            else:
+                members[name] = value
+        return {f"{call.operation}Request": members}
+    return _recorded(call.model.input_shape, call.params)
 
 
 def _recorded(shape: Any, value: Any) -> Any:

@@ -7,13 +7,17 @@ from typing import Any
 
 from undrift_sandbox import STACK, cloudtrail
 from undrift_sandbox.behaviours import Behaviour, behaviours
+from undrift_sandbox.behaviours.exchange import Exchange, Surroundings
 from undrift_sandbox.cloudtrail import Caller
-from undrift_sandbox.wire import ApiCall, Request, Response, identify
+from undrift_sandbox.wire import ApiCall, Refusal, Request, Response, identify
 
 # The parameters that name what a call acts on, the most specific first.
 _TARGETS = (
-    *("FunctionName", "RoleName", "QueueName", "QueueUrl", "TableName", "Bucket", "TopicArn", "stateMachineArn"),
-    *("executionArn", "StackName", "PolicyArn", "Resource", "ResourceArn", "resourceArn", "Name", "name"),
+    *("FunctionName", "RoleName", "QueueName", "QueueUrl", "TableName", "Bucket", "TopicArn", "EndpointName"),
+    *("EndpointConfigName", "ModelName", "stateMachineAliasArn", "stateMachineVersionArn", "stateMachineArn"),
+    *("activityArn", "executionArn", "VpcEndpointId", "VpcEndpointIds", "ServiceId", "ServiceIds", "GroupId"),
+    *("GroupIds", "SubnetId", "VpcId", "VpcIds", "SubnetIds", "StackName", "PolicyArn", "Resource", "Resources"),
+    *("ResourceArn", "resourceArn", "Name", "name"),
 )
 
 
@@ -25,21 +29,22 @@ class Gateway:
     log: Callable[[dict[str, Any]], None]
     publish: Callable[[dict[str, Any]], None]
     clock: Callable[[], float]
+    # Runs a function after so many seconds.
+    later: Callable[[float, Callable[[], None]], object]
     _behaviours: dict[str, Behaviour] = field(init=False)
 
     def __post_init__(self) -> None:
-        self._behaviours = behaviours(self.clock)
+        self._behaviours = behaviours(Surroundings(self.clock, self.later, self.publish))
 
     def handle(self, request: Request) -> Response:
         call = identify(request)
         if call is None:
             return self.emulator(request, "")
-
-        def forward(sent: Request) -> Response:
-            return self.emulator(sent, call.service)
-
-        behaviour = self._behaviours.get(call.service)
-        response = behaviour(call, forward) if behaviour else forward(request)
+        exchange = Exchange(call, lambda sent: self.emulator(sent, call.service))
+        try:
+            response = self._behaviours.get(call.service, Exchange.forward)(exchange)
+        except Refusal as refusal:
+            response = call.refuse(refusal)
         self._record(call, response)
         return response
 
@@ -66,6 +71,9 @@ class Gateway:
 def _target(params: dict[str, Any]) -> str | None:
     actions = [each for action in params.get("TransactItems") or [] for each in action.values() if each]
     named = [params.get(key) for key in _TARGETS] + [each.get("TableName") for each in actions]
-    name = next((each for each in [*named, *(params.get("RequestItems") or {})] if isinstance(each, str)), None)
+    firsts = (
+        each[0] if each and isinstance(each, list) else each for each in [*named, *params.get("RequestItems", ())]
+    )
+    name = next((each for each in firsts if isinstance(each, str)), None)
     # From an ARN or a URL, the name alone.
     return name and re.sub(r"^(https?://.*/|arn:(?:[^:]*:){4}(?:[\w-]+[:/])?)", "", name)

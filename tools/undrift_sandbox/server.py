@@ -7,6 +7,7 @@ import socket
 import sys
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TextIO
@@ -38,7 +39,10 @@ def build_gateway(ministack: Ministack, calls: TextIO) -> Gateway:
     def emulator(request: Request, service: str) -> Response:
         return (moto if service in _ON_MOTO else ministack)(request, service)
 
-    return Gateway(emulator, caller, log, ministack.publish, time.time)
+    def later(seconds: float, action: Callable[[], None]) -> None:
+        threading.Timer(seconds, action).start()
+
+    return Gateway(emulator, caller, log, ministack.publish, time.time, later)
 
 
 def asgi_app(gateway: Gateway) -> Any:

@@ -5,15 +5,19 @@ import re
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Self
-from urllib.parse import unquote
+from urllib.parse import unquote, urlencode
+from xml.sax.saxutils import escape
 
 import botocore.session
 from botocore.awsrequest import HeadersDict
 from botocore.parsers import create_parser
+from botocore.serialize import create_serializer
 from moto.core.parse import PROTOCOL_PARSERS
 from moto.core.request import Request as MotoRequest
 from moto.core.request import determine_request_protocol
 from moto.core.routing import get_service_router
+from moto.core.serialize import get_serializer_class
+from moto.core.utils import get_service_model
 
 _CREDENTIAL = re.compile(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/aws4_request")
 # Signing names that are not botocore's name for the service.
@@ -27,6 +31,14 @@ _READS = (
     *("Assume", "BatchGet", "Describe", "Filter", "Get", "Head", "List", "Lookup", "Query", "Receive", "Scan"),
     *("Search", "Simulate", "Test", "TransactGet", "Validate"),
 )
+
+
+class Refusal(Exception):
+    """An error for the caller. A behaviour raises it, and the gateway sends it."""
+
+    def __init__(self, code: str, message: str, status: int = 400) -> None:
+        super().__init__(f"{code}: {message}")
+        self.code, self.message, self.status = code, message, status
 
 
 @dataclass(frozen=True)
@@ -51,12 +63,6 @@ class Response:
     status: int
     headers: dict[str, str]
     body: bytes
-
-    @classmethod
-    def error(cls, status: int, code: str, message: str) -> Self:
-        """In the form of the JSON protocols."""
-        body = json.dumps({"__type": code, "message": message}).encode()
-        return cls(status, {"content-type": "application/json", "x-amzn-errortype": code}, body)
 
     @property
     def ok(self) -> bool:
@@ -87,6 +93,37 @@ class ApiCall:
     def model(self) -> Any:
         return _service_model(self.service).operation_model(self.operation)
 
+    def answer(self, reply: dict[str, Any]) -> Response:
+        """The response that carries this reply."""
+        sent = get_serializer_class(self.service, self.protocol)(
+            _moto_operation(self.service, self.operation)
+        ).serialize(reply)
+        headers = {name.lower(): str(value) for name, value in sent["headers"].items()}
+        body = sent["body"]
+        return Response(sent["status_code"], headers, body.encode() if isinstance(body, str) else body)
+
+    def refuse(self, refusal: Refusal) -> Response:
+        if self.protocol == "ec2":
+            error = f"<Error><Code>{refusal.code}</Code><Message>{escape(refusal.message)}</Message></Error>"
+            return Response(
+                400, {"content-type": "text/xml"}, f"<Response><Errors>{error}</Errors></Response>".encode()
+            )
+        body = json.dumps({"__type": refusal.code, "message": refusal.message}).encode()
+        return Response(refusal.status, {"content-type": "application/json", "x-amzn-errortype": refusal.code}, body)
+
+    def another(self, operation: str, params: dict[str, Any]) -> "ApiCall":
+        """A call of the same service by the same caller."""
+        model = _service_model(self.service).operation_model(operation)
+        sent = create_serializer(self.protocol, include_validation=False).serialize_to_request(params, model)
+        body = urlencode(sent["body"]).encode() if isinstance(sent["body"], dict) else sent["body"]
+        headers: dict[str, str] = {
+            name: self.request.headers[name] for name in ("authorization", "host") if name in self.request.headers
+        }
+        headers |= {name.lower(): value for name, value in sent["headers"].items()}
+        target = sent["url_path"] + (f"?{urlencode(sent['query_string'])}" if sent["query_string"] else "")
+        request = Request(sent["method"], target, headers, b"").with_body(body)
+        return replace(self, request=request, operation=operation, params=params)
+
     def parse_reply(self, response: Response) -> dict[str, Any]:
         """As botocore would give it, or empty where it could not."""
         raw = {"status_code": response.status, "headers": HeadersDict(response.headers), "body": response.body}
@@ -100,6 +137,10 @@ class ApiCall:
 @cache
 def _service_model(service: str) -> Any:
     return botocore.session.get_session().get_service_model(service)
+
+
+def _moto_operation(service: str, operation: str) -> Any:
+    return get_service_model(service).operation_model(operation)
 
 
 def identify(request: Request) -> ApiCall | None:

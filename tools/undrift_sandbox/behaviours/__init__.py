@@ -1,15 +1,30 @@
-"""What AWS documents and the emulators lack, one module for each service. Each works in front of either emulator."""
+"""What AWS documents and the emulators lack. A behaviour answers a call, usually by amending the emulator's answer."""
 
 from collections.abc import Callable
 from typing import TypeAlias
 
+from undrift_sandbox.behaviours.exchange import Exchange, Surroundings
 from undrift_sandbox.behaviours.functions import Functions
+from undrift_sandbox.behaviours.hosting import Hosting
 from undrift_sandbox.behaviours.queues import Queues
-from undrift_sandbox.wire import ApiCall, Request, Response
+from undrift_sandbox.behaviours.security_groups import SecurityGroups
+from undrift_sandbox.behaviours.state_machines import StateMachines
+from undrift_sandbox.behaviours.subnets import Subnets
+from undrift_sandbox.behaviours.vpc_endpoints import VpcEndpoints
+from undrift_sandbox.wire import Response
 
-# Answers a call, usually by forwarding it and amending the emulator's response.
-Behaviour: TypeAlias = Callable[[ApiCall, Callable[[Request], Response]], Response]
+Behaviour: TypeAlias = Callable[[Exchange], Response]
 
 
-def behaviours(clock: Callable[[], float]) -> dict[str, Behaviour]:
-    return {"lambda": Functions(clock), "sqs": Queues()}
+class _Ec2(SecurityGroups, Subnets, VpcEndpoints):
+    pass
+
+
+def behaviours(surroundings: Surroundings) -> dict[str, Behaviour]:
+    return {
+        "ec2": _Ec2(surroundings),
+        "lambda": Functions(surroundings),
+        "sagemaker": Hosting(surroundings),
+        "sqs": Queues(),
+        "stepfunctions": StateMachines(surroundings),
+    }

@@ -11,14 +11,13 @@
 import json
 import threading
 import uuid
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from undrift_sandbox.wire import ApiCall, Request, Response
+from undrift_sandbox.behaviours.exchange import FAILING_IMAGE, Exchange, Surroundings
+from undrift_sandbox.wire import Refusal, Response
 
 BUSY_SECONDS = 0.8
-FAILING_IMAGE = "will-not-start"
 _UPDATES = ("UpdateFunctionCode", "UpdateFunctionConfiguration")
 _EXCLUSIVE = (*_UPDATES, "PublishVersion")
 _SHOWN = ("CreateFunction", "GetFunction", "GetFunctionConfiguration", *_UPDATES)
@@ -47,42 +46,42 @@ class _Operation:
 
 
 class Functions:
-    def __init__(self, clock: Callable[[], float]) -> None:
-        self._clock = clock
+    def __init__(self, surroundings: Surroundings) -> None:
+        self._clock = surroundings.clock
         self._lock = threading.Lock()
         self._latest: dict[tuple[str, str], _Operation] = {}
 
-    def __call__(self, call: ApiCall, forward: Callable[[Request], Response]) -> Response:
+    def __call__(self, exchange: Exchange) -> Response:
+        call = exchange.call
         name, _, qualifier = str(call.params.get("FunctionName")).split(":function:")[-1].partition(":")
         qualifier = call.params.get("Qualifier") or qualifier
         if call.operation not in (*_SHOWN, *_EXCLUSIVE, "DeleteFunction") or qualifier not in ("", "$LATEST"):
-            return forward(call.request)
+            return exchange.forward()
         key = (call.region, name)
         with self._lock:
-            response = self._change(call, key, forward) if call.is_write else forward(call.request)
+            response = self._change(exchange, key) if call.is_write else exchange.forward()
             latest = self._latest.get(key)
         return self._show(response, latest) if latest and response.ok and call.operation in _SHOWN else response
 
-    def _change(self, call: ApiCall, key: tuple[str, str], forward: Callable[[Request], Response]) -> Response:
-        request, latest = call.request, self._latest.get(key)
-        fails = FAILING_IMAGE in ((call.params.get("Code") or call.params).get("ImageUri") or "")
+    def _change(self, exchange: Exchange, key: tuple[str, str]) -> Response:
+        call, latest, name = exchange.call, self._latest.get(key), key[1]
+        request, code = call.request, call.params.get("Code") or call.params
+        fails = FAILING_IMAGE in (code.get("ImageUri") or "")
         if latest and call.operation in _EXCLUSIVE:
             if self._clock() < latest.ends:
-                message = f"The operation cannot be performed at this time. An update is in progress for {key[1]}."
-                return Response.error(409, "ResourceConflictException", message)
+                message = f"The operation cannot be performed at this time. An update is in progress for {name}."
+                raise Refusal("ResourceConflictException", message, 409)
             body = json.loads(request.body or b"{}")
             if body.pop("RevisionId", latest.revision) != latest.revision:
                 message = "The Revision Id provided does not match the latest Revision Id."
-                return Response.error(412, "PreconditionFailedException", message)
+                raise Refusal("PreconditionFailedException", message, 412)
             request = request.with_body(json.dumps(body).encode())
         if fails and call.operation == "UpdateFunctionCode":
-            request = Request("GET", f"/2015-03-31/functions/{key[1]}/configuration", request.headers, b"").with_body(
-                b""
-            )
-        response = forward(request)
-        if response.ok and "S3Key" in (call.params.get("Code") or {}) and not json.loads(response.body)["CodeSha256"]:
-            forward(Request("DELETE", f"/2015-03-31/functions/{key[1]}", request.headers, b"").with_body(b""))
-            return Response.error(400, "InvalidParameterValueException", _NO_PACKAGE)
+            request = call.another("GetFunctionConfiguration", {"FunctionName": name}).request
+        response = exchange.send(request)
+        if response.ok and "S3Key" in call.params.get("Code", ()) and not json.loads(response.body)["CodeSha256"]:
+            exchange.ask("DeleteFunction", FunctionName=name)
+            raise Refusal("InvalidParameterValueException", _NO_PACKAGE)
         if response.ok and call.operation == "DeleteFunction":
             self._latest.pop(key, None)
         elif response.ok and call.operation != "PublishVersion":

@@ -6,9 +6,9 @@ A queue's name cannot be used again for 60 seconds after it is deleted, so two q
 
 import json
 import threading
-from collections.abc import Callable
 
-from undrift_sandbox.wire import ApiCall, Request, Response
+from undrift_sandbox.behaviours.exchange import Exchange
+from undrift_sandbox.wire import Response
 
 
 class Queues:
@@ -16,8 +16,8 @@ class Queues:
         self._lock = threading.Lock()
         self._deletions: dict[tuple[str, str], int] = {}
 
-    def __call__(self, call: ApiCall, forward: Callable[[Request], Response]) -> Response:
-        response = forward(call.request)
+    def __call__(self, exchange: Exchange) -> Response:
+        call, response = exchange.call, exchange.forward()
         if not response.ok or call.protocol != "json":
             return response
         key = (call.region, str(call.params.get("QueueUrl")).rpartition("/")[2])

@@ -1,0 +1,58 @@
+"""Security group rules, as the EC2 API reference describes them.
+
+- Any rule can have a description, and leaving it out of an update removes it.
+- Only TCP and UDP rules need ports.
+"""
+
+from undrift_sandbox.behaviours.exchange import ByOperation, Exchange, Reply, Surroundings
+
+_PROTOCOLS = {"1": "icmp", "6": "tcp", "17": "udp", "all": "-1"}
+
+
+class SecurityGroups(ByOperation):
+    def __init__(self, surroundings: Surroundings) -> None:
+        super().__init__(surroundings)
+        # By rule id.
+        self._descriptions: dict[str, str | None] = {}
+
+    def authorize_security_group_ingress(self, exchange: Exchange, params: Reply) -> Reply:
+        for permission in params.get("IpPermissions", []):
+            if _traffic(permission)[0] not in ("-1", "tcp", "udp"):
+                permission.update({"FromPort": -1, "ToPort": -1} | permission)
+        reply = exchange.ask(exchange.call.operation, **params)
+        self._keep_descriptions(exchange, params)
+        return reply
+
+    def update_security_group_rule_descriptions_ingress(self, exchange: Exchange, params: Reply) -> Reply:
+        for permission in params.get("IpPermissions", []):
+            for peer in (*permission.get("IpRanges", []), *permission.get("Ipv6Ranges", [])):
+                peer.setdefault("Description", "")
+        return self.authorize_security_group_ingress(exchange, params)
+
+    authorize_security_group_egress = authorize_security_group_ingress
+    update_security_group_rule_descriptions_egress = update_security_group_rule_descriptions_ingress
+
+    def describe_security_group_rules(self, exchange: Exchange, params: Reply) -> Reply:
+        reply = exchange.reply()
+        for rule in reply["SecurityGroupRules"]:
+            rule["Description"] = self._descriptions.get(rule["SecurityGroupRuleId"], rule.get("Description")) or None
+        return reply
+
+    def _keep_descriptions(self, exchange: Exchange, params: Reply) -> None:
+        given = {
+            (_traffic(permission), peer.get("GroupId") or peer.get("PrefixListId")): peer.get("Description")
+            for permission in params.get("IpPermissions", [])
+            for peer in (*permission.get("UserIdGroupPairs", []), *permission.get("PrefixListIds", []))
+        }
+        if not (given and "GroupId" in params):
+            return
+        search = [{"Name": "group-id", "Values": [params["GroupId"]]}]
+        for rule in exchange.ask("DescribeSecurityGroupRules", Filters=search)["SecurityGroupRules"]:
+            key = (_traffic(rule), rule.get("ReferencedGroupInfo", {}).get("GroupId") or rule.get("PrefixListId"))
+            if key[1] and key in given and rule["IsEgress"] == exchange.call.operation.endswith("Egress"):
+                self._descriptions[rule["SecurityGroupRuleId"]] = given[key]
+
+
+def _traffic(rule: Reply) -> tuple[object, ...]:
+    protocol = _PROTOCOLS.get(rule["IpProtocol"].lower(), rule["IpProtocol"].lower())
+    return (protocol,) if protocol == "-1" else (protocol, rule.get("FromPort", -1), rule.get("ToPort", -1))

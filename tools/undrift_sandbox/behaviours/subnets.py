@@ -1,0 +1,36 @@
+"""The subnet attributes that ModifySubnetAttribute documents, and moto drops."""
+
+from collections import defaultdict
+
+from undrift_sandbox.behaviours.exchange import ByOperation, Exchange, Reply, Surroundings
+
+_DEFAULTS = {"EnableDns64": False, "MapCustomerOwnedIpOnLaunch": False}
+_DNS_NAMES = {
+    "HostnameType": "ip-name",
+    "EnableResourceNameDnsARecord": False,
+    "EnableResourceNameDnsAAAARecord": False,
+}
+_DNS_OPTIONS = "PrivateDnsNameOptionsOnLaunch"
+
+
+class Subnets(ByOperation):
+    def __init__(self, surroundings: Surroundings) -> None:
+        super().__init__(surroundings)
+        self._attributes: dict[str, Reply] = defaultdict(lambda: {**_DEFAULTS, _DNS_OPTIONS: dict(_DNS_NAMES)})
+
+    def modify_subnet_attribute(self, exchange: Exchange, params: Reply) -> Reply:
+        reply, kept = exchange.reply(), self._attributes[params["SubnetId"]]
+        for name, value in params.items():
+            member = name.removesuffix("OnLaunch").removeprefix("PrivateDns")
+            setting = value["Value"] if isinstance(value, dict) else value
+            if member in _DNS_NAMES:
+                kept[_DNS_OPTIONS][member] = setting
+            elif name in _DEFAULTS:
+                kept[name] = setting
+        if "MapCustomerOwnedIpOnLaunch" in params:
+            kept["CustomerOwnedIpv4Pool"] = params.get("CustomerOwnedIpv4Pool")
+        return reply
+
+    def describe_subnets(self, exchange: Exchange, params: Reply) -> Reply:
+        reply = exchange.reply()
+        return {**reply, "Subnets": [each | self._attributes[each["SubnetId"]] for each in reply["Subnets"]]}

@@ -1,0 +1,174 @@
+"""EC2's VPC endpoints and endpoint services, as the PrivateLink guide and the API reference describe them.
+
+- An endpoint is `pending` for a while after it is created, accepted or modified, and `deleting` before it is `deleted`.
+- If its service requires acceptance it rests in `pendingAcceptance`, until the provider accepts or rejects it.
+- A create that repeats a client token gives the first one's result, or an error if its parameters differ.
+- Deleting a service that has connections fails inside a 200.
+- Endpoints and services keep the settings that moto drops.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+from undrift_sandbox.behaviours.exchange import ByOperation, Exchange, Reply, Surroundings
+from undrift_sandbox.wire import Refusal
+
+_ENDPOINT_SETTINGS = ("DnsOptions", "IpAddressType", "PrivateDnsEnabled", "ServiceNetworkArn", "ServiceRegion")
+_FULL_ACCESS = '{"Version":"2008-10-17","Statement":[{"Effect":"Allow","Principal":"*","Action":"*","Resource":"*"}]}'
+_LIVE = ("pendingAcceptance", "pending", "available")
+
+
+class VpcEndpoints(ByOperation):
+    def __init__(self, surroundings: Surroundings) -> None:
+        super().__init__(surroundings)
+        # By id: the fields that are laid over moto's.
+        self._kept: dict[str, Reply] = defaultdict(dict)
+        self._tokens: dict[tuple[str, str, str], tuple[Reply, Reply]] = {}
+
+    def create_vpc_endpoint(self, exchange: Exchange, params: Reply) -> Reply:
+        def create() -> Reply:
+            service = self._service(exchange, params.get("ServiceName", ""))
+            endpoint: Reply = exchange.reply()["VpcEndpoint"]
+            key = endpoint["VpcEndpointId"]
+            self._kept[key] = {"PrivateDnsEnabled": False, "ServiceName": params.get("ServiceName")}
+            self._keep(key, params, _ENDPOINT_SETTINGS)
+            self._move(key, "pending", "pendingAcceptance" if service.get("AcceptanceRequired") else "available")
+            return endpoint
+
+        return {"VpcEndpoint": self._shown(self._once(exchange, create), "VpcEndpointId")}
+
+    def describe_vpc_endpoints(self, exchange: Exchange, params: Reply) -> Reply:
+        # moto would filter by its own idea of the state.
+        filters = params.get("Filters", [])
+        states = [each["Values"] for each in filters if each["Name"] == "vpc-endpoint-state"]
+        others = {**params, "Filters": [each for each in filters if each["Name"] != "vpc-endpoint-state"]}
+        found = [
+            self._shown(each, "VpcEndpointId")
+            for each in exchange.ask("DescribeVpcEndpoints", **others)["VpcEndpoints"]
+        ]
+        return {"VpcEndpoints": [each for each in found if all(each["State"] in values for values in states)]}
+
+    def modify_vpc_endpoint(self, exchange: Exchange, params: Reply) -> Reply:
+        key = params["VpcEndpointId"]
+        state = self._kept[key].get("State")
+        if state not in (None, "available", "pendingAcceptance"):
+            raise Refusal("IncorrectState", f"The endpoint {key} cannot be modified while it is {state}")
+        exchange.ask(
+            "ModifyVpcEndpoint", **params | ({"PolicyDocument": _FULL_ACCESS} if params.get("ResetPolicy") else {})
+        )
+        self._keep(key, params, _ENDPOINT_SETTINGS)
+        if state == "available":
+            self._move(key, "pending", "available")
+        return {"Return": True}
+
+    def delete_vpc_endpoints(self, exchange: Exchange, params: Reply) -> Reply:
+        keys = params["VpcEndpointIds"]
+        missing = [key for key in keys if self._kept[key].get("State") in (None, "deleted")]
+        for key in (each for each in keys if each not in missing and self._kept[each]["State"] != "deleting"):
+            self._move(key, "deleting", "deleted", partial(exchange.ask, "DeleteVpcEndpoints", VpcEndpointIds=[key]))
+        return _unsuccessful(missing, "InvalidVpcEndpoint.NotFound", "The endpoint does not exist")
+
+    def accept_vpc_endpoint_connections(self, exchange: Exchange, params: Reply) -> Reply:
+        return self._decide(
+            params, ("pendingAcceptance", "rejected"), lambda key: self._move(key, "pending", "available")
+        )
+
+    def reject_vpc_endpoint_connections(self, exchange: Exchange, params: Reply) -> Reply:
+        return self._decide(params, _LIVE, lambda key: self._kept[key].update(State="rejected"))
+
+    def describe_vpc_endpoint_connections(self, exchange: Exchange, params: Reply) -> Reply:
+        connections = [
+            {"ServiceId": _service_id(kept), "VpcEndpointId": key, "VpcEndpointState": kept["State"]}
+            for key, kept in self._kept.items()
+            if _service_id(kept) and kept["State"] != "deleted"
+        ]
+        members = {
+            "service-id": "ServiceId",
+            "vpc-endpoint-id": "VpcEndpointId",
+            "vpc-endpoint-state": "VpcEndpointState",
+        }
+        for each in params.get("Filters", []):
+            connections = [one for one in connections if one.get(members.get(each["Name"], "")) in each["Values"]]
+        return {"VpcEndpointConnections": connections}
+
+    def create_vpc_endpoint_service_configuration(self, exchange: Exchange, params: Reply) -> Reply:
+        def create() -> Reply:
+            service: Reply = exchange.reply()["ServiceConfiguration"]
+            self._kept[service["ServiceId"]] = {
+                "SupportedIpAddressTypes": params.get("SupportedIpAddressTypes", ["ipv4"])
+            }
+            return service
+
+        return {"ServiceConfiguration": self._shown(self._once(exchange, create), "ServiceId")}
+
+    def describe_vpc_endpoint_service_configurations(self, exchange: Exchange, params: Reply) -> Reply:
+        return {
+            "ServiceConfigurations": [
+                self._shown(each, "ServiceId") for each in exchange.reply()["ServiceConfigurations"]
+            ]
+        }
+
+    def modify_vpc_endpoint_service_configuration(self, exchange: Exchange, params: Reply) -> Reply:
+        reply, kept = exchange.reply(), self._kept[params["ServiceId"]]
+        types = {*kept["SupportedIpAddressTypes"], *params.get("AddSupportedIpAddressTypes", [])}
+        kept["SupportedIpAddressTypes"] = sorted(types.difference(params.get("RemoveSupportedIpAddressTypes", [])))
+        if params.get("RemovePrivateDnsName") or "PrivateDnsName" in params:
+            kept["PrivateDnsName"] = params.get("PrivateDnsName")
+        return reply
+
+    def delete_vpc_endpoint_service_configurations(self, exchange: Exchange, params: Reply) -> Reply:
+        connected = {_service_id(kept) for kept in self._kept.values() if kept.get("State") in _LIVE}
+        if refused := [key for key in params["ServiceIds"] if key in connected]:
+            return _unsuccessful(refused, "ExistingVpcEndpointConnections", "The service has active connections")
+        return exchange.reply()
+
+    def _once(self, exchange: Exchange, create: Callable[[], Reply]) -> Reply:
+        call = exchange.call
+        if "ClientToken" not in call.params:
+            return create()
+        token = (call.region, call.operation, call.params["ClientToken"])
+        if token not in self._tokens:
+            self._tokens[token] = (call.params, create())
+        if self._tokens[token][0] != call.params:
+            raise Refusal("IdempotentParameterMismatch", "The client token was used with other parameters")
+        return self._tokens[token][1]
+
+    def _service(self, exchange: Exchange, name: str) -> Reply:
+        """The configuration of a service in this account. For AWS's own and anyone else's there is none."""
+        services = exchange.ask("DescribeVpcEndpointServiceConfigurations")["ServiceConfigurations"]
+        return next((each for each in services if each["ServiceName"] == name), {})
+
+    def _decide(self, params: Reply, states: tuple[str, ...], decide: Callable[[str], None]) -> Reply:
+        refused = []
+        for key in params["VpcEndpointIds"]:
+            if _service_id(self._kept[key]) == params["ServiceId"] and self._kept[key]["State"] in states:
+                decide(key)
+            else:
+                refused.append(key)
+        return _unsuccessful(refused, "InvalidVpcEndpoint.NotFound", "The service has no such connection to decide on")
+
+    def _move(self, key: str, now: str, then: str, action: Callable[[], object] = lambda: None) -> None:
+        self._kept[key]["State"] = now
+
+        def finish() -> None:
+            if self._kept[key]["State"] == now:
+                self._kept[key]["State"] = then
+                action()
+
+        self._soon(finish)
+
+    def _keep(self, key: str, params: Reply, names: tuple[str, ...]) -> None:
+        self._kept[key].update({name: params[name] for name in names if name in params})
+
+    def _shown(self, found: Reply, id_member: str) -> Reply:
+        return {**found, **self._kept.get(found[id_member], {})}
+
+
+def _service_id(kept: Reply) -> str | None:
+    last = str(kept.get("ServiceName")).rpartition(".")[2]
+    return last if last.startswith("vpce-svc-") else None
+
+
+def _unsuccessful(keys: list[str], code: str, message: str) -> Reply:
+    return {"Unsuccessful": [{"ResourceId": key, "Error": {"Code": code, "Message": message}} for key in keys]}
