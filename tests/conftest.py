@@ -26,8 +26,8 @@ def world():
 
 @pytest.fixture
 def ministack_world():
-    """For the Lambda settings that moto drops."""
+    """For what moto drops: several Lambda settings, and the versions of a state machine."""
     from tests.support.world import World
 
-    with World(on_ministack=("iam", "lambda", "s3", "sqs")) as made:
+    with World(on_ministack=("iam", "kms", "lambda", "s3", "sqs", "stepfunctions")) as made:
         yield made

@@ -31,13 +31,13 @@ def on_a_terminal(sandbox, *arguments, typed=""):
 
 
 def test_the_life_of_the_examples(sandbox):
-    examples, start = ROOT / "examples", time.time()
+    examples, start = ROOT / "examples/quickstart", time.time()
     applied = sandbox.cli("apply", "-f", examples, "--wait").stdout
     assert "lambda.Function/orders: Ready" in applied.splitlines()
     assert "\x1b" not in applied
     assert sandbox.cli("apply", "-f", examples).stdout.count("unchanged") == 3
     shown = json.loads(sandbox.cli("get", "function/orders", "-o", "json").stdout)
-    assert shown["spec"] == YAML(typ="safe").load(examples / "quickstart/function.yaml")["spec"]
+    assert shown["spec"] == YAML(typ="safe").load(examples / "function.yaml")["spec"]
     assert {each["type"]: each["status"] for each in shown["status"]["conditions"]} == {
         "Ready": "True",
         "ACK.ResourceSynced": "True",

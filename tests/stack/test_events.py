@@ -5,9 +5,11 @@ import json
 import pytest
 
 from tests.support.data import public
-from tests.support.manifests import ACCOUNT, function, queue, role
+from tests.support.manifests import ACCOUNT, function, group, queue, role, vpc
 from tests.support.world import SETTINGS, matches_a_rule
 from undrift.engine.hints import Unparsable, read_hints
+from undrift.events import touched_claims
+from undrift.kinds import KINDS
 
 ROUTED = {
     "iam-AttachRolePolicy": role("it", name="lambdafunctionrole-1111"),
@@ -18,6 +20,23 @@ ROUTED = {
     "lambda-UpdateFunctionConfiguration20150331v2": function("it", name="get_ec2_rds_list"),
     "sqs-CreateQueue": queue("it", queueName="arms-deadletter"),
     "sqs-DeleteQueue": queue("it", queueName="arms-deadletter"),
+}
+
+# These name ids that no emulator would assign, so they are checked as far as the claims that they look up.
+GROUP_NAME = "bluegreen_alb_sg-20230117040516059800000001"
+CLAIMED = {
+    "ec2-AuthorizeSecurityGroupIngress": ["ec2.SecurityGroup/sg-0fa72d6ba38a0ca4a", "ec2.VPC/~sg-0fa72d6ba38a0ca4a"],
+    "ec2-CreateSecurityGroup": ["ec2.SecurityGroup/sg-07111150655b49758"],
+    "ec2-CreateTags": [],
+    "ec2-CreateVpcEndpoint": ["ec2.VPCEndpoint/vpce-0ef9277730bf26b70"],
+    "ec2-DeleteSecurityGroup": [f"ec2.SecurityGroup/~{GROUP_NAME}"],
+    "ec2-DeleteVpcEndpointServiceConfigurations": ["ec2.VPCEndpointServiceConfiguration/vpce-svc-0c20c360d33cb5a15"],
+    "ec2-DeleteVpcEndpoints": ["ec2.VPCEndpoint/vpce-0ef9277730bf26b70"],
+    "ec2-ModifyVpcEndpoint": ["ec2.VPCEndpoint/vpce-0e52db7e6af36e292"],
+    "sagemaker-CreateEndpoint": ["sagemaker.Endpoint/exampleendpoint"],
+    "sagemaker-EndpointStateChange.envelope": ["sagemaker.Endpoint/myendpoint"],
+    "states-CreateStateMachine": ["sfn.StateMachine/BLyi9R1Js89B"],
+    "states-DeleteStateMachine": ["sfn.StateMachine/BLyi9R1Js89B", "sfn.StateMachineAlias/~BLyi9R1Js89B"],
 }
 
 
@@ -63,8 +82,28 @@ def test_a_recorded_event_matches_and_reaches_its_resource(world, patterns, name
     assert routed(world, event) == [key]
 
 
+@pytest.mark.parametrize("name", CLAIMED)
+def test_a_recorded_event_matches_and_looks_up_the_right_claims(patterns, name):
+    event = recorded(name)
+    # The endpoint that a call travelled through is not one that it changed.
+    event["detail"]["vpcEndpointId"] = "vpce-00000000000000000"
+    assert matches_a_rule(event, patterns)
+    assert touched_claims(event, KINDS, SETTINGS.own_role) == [
+        f"{ACCOUNT}/{event['region']}/{each}" for each in CLAIMED[name]
+    ]
+
+
+def test_recorded_events_reach_a_group_by_its_name_or_among_other_ids(world):
+    key = world.apply(group(name=GROUP_NAME), vpc())
+    by_name, tagging = (
+        {**recorded(f"ec2-{name}"), "region": "us-east-1"} for name in ("DeleteSecurityGroup", "CreateTags")
+    )
+    tagging["detail"]["requestParameters"]["resourcesSet"]["items"].append({"resourceId": world.status(key)["id"]})
+    assert routed(world, by_name) == routed(world, tagging) == [key]
+
+
 def test_failed_calls_and_other_services_do_nothing(world, patterns):
-    others = [each.stem for each in public("cloudtrail").glob("*.json") if each.stem not in ROUTED]
+    others = [each.stem for each in public("cloudtrail").glob("*.json") if each.stem not in ROUTED | CLAIMED]
     assert len([name for name in others if name.endswith(".failed")]) == 3
     for name in others:
         assert not matches_a_rule(recorded(name), patterns), name
@@ -105,5 +144,5 @@ def test_a_message_that_is_neither_hint_nor_event_is_unparsable(world, body):
 
 
 def test_each_pattern_fits_the_default_quota(patterns):
-    assert len(patterns) == 3
+    assert len(patterns) == 7
     assert max(len(json.dumps(each)) for each in patterns) < 2048

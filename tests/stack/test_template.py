@@ -9,7 +9,8 @@ from undrift.kinds import KINDS
 def statements(resources):
     def of(role):
         (policy,) = resources("IAM::Policy", f"Handlers{role}Role")
-        return policy["PolicyDocument"]["Statement"]
+        policies = [policy, *(resources("IAM::ManagedPolicy") if role == "Reconciler" else ())]
+        return [statement for each in policies for statement in each["PolicyDocument"]["Statement"]]
 
     return of
 
@@ -71,7 +72,15 @@ def test_the_wait_loop_waits_wakes_and_retries_throttles(resources):
 def test_the_reconciler_may_make_every_call_that_a_kind_declares(statements):
     for kind in KINDS.values():
         needed = {f"{kind.service.prefix}:{name}" for name in kind.read_operations | kind.write_operations}
-        assert needed <= actions(statements("Reconciler"), on=f":{kind.service.prefix}:")
+        anywhere = actions(statements("Reconciler"), on='"*"')
+        assert needed <= actions(statements("Reconciler"), on=f":{kind.service.prefix}:") | anywhere
+        assert not {f"{kind.service.prefix}:{name}" for name in kind.write_operations} & anywhere
+
+
+def test_each_services_policy_is_attached_and_fits_iams_limit(resources):
+    (role,), policies = resources("IAM::Role", "Reconciler"), resources("IAM::ManagedPolicy")
+    assert len(role["ManagedPolicyArns"]) == len(policies) == len({kind.service for kind in KINDS.values()})
+    assert max(len(json.dumps(each["PolicyDocument"], separators=",:")) for each in policies) < 6144
 
 
 @pytest.mark.parametrize("role", ["Dispatch", "Sweep"])
@@ -80,11 +89,12 @@ def test_the_other_handlers_can_touch_nothing_outside_the_stack(statements, role
     assert actions(outside) <= {"dynamodb:ListStreams"}
 
 
-def test_no_action_is_a_wildcard_and_roles_are_passed_only_to_lambda(statements):
+def test_no_action_is_a_wildcard_and_roles_are_passed_only_to_services_that_have_kinds(statements):
     everything = [each for role in ("Reconciler", "Dispatch", "Sweep") for each in statements(role)]
     assert not [action for action in actions(everything) if "*" in action]
-    (passing,) = [each for each in everything if "iam:PassRole" in listed(each["Action"])]
-    assert passing["Condition"] == {"StringEquals": {"iam:PassedToService": "lambda.amazonaws.com"}}
+    passing = [each["Condition"] for each in everything if "iam:PassRole" in listed(each["Action"])]
+    services = {each["StringEquals"]["iam:PassedToService"] for each in passing}
+    assert services == {f"{name}.amazonaws.com" for name in ("lambda", "sagemaker", "states")}
 
 
 def test_the_reconciler_cannot_write_a_manifest(statements):

@@ -47,7 +47,7 @@ def numbered(*, token):
             find=lambda api, uid: next((each[f"{noun}Id"] for each in search(api, f"tag:{OWNER_TAG}", uid)), None),
             token="ClientToken" if token else None,
         ),
-        arn="*",
+        arns=("*",),
         read=read,
         reads=(f"Describe{noun}s",),
         creates=f"Create{noun}",

@@ -73,3 +73,71 @@ def key_of(document):
     metadata = document["metadata"]
     kind = f"{document['apiVersion'].partition('.')[0]}.{document['kind']}"
     return f"{metadata.get('namespace', 'default')}/{kind}/{metadata['name']}"
+
+
+def definition(result="one"):
+    return {"StartAt": "Only", "States": {"Only": {"Type": "Pass", "Result": result, "End": True}}}
+
+
+def machine(name="flow", /, result="one", **spec):
+    base = {
+        "name": name,
+        "definition": json.dumps(definition(result)),
+        "roleARN": None if "roleRef" in spec else ROLE_ARN,
+    }
+    return manifest("sfn.StateMachine", name, base | spec)
+
+
+def alias(name="live", /, **spec):
+    routes = [{"stateMachineRef": ref("flow"), "weight": 100}]
+    return manifest("sfn.StateMachineAlias", name, {"name": name, "routingConfiguration": routes, **spec})
+
+
+def model(name="v1", /, **spec):
+    """The image is named after the model, so one called will-not-start fails."""
+    base = {"modelName": name, "primaryContainer": {"image": f"registry.test/{name}"}, "executionRoleARN": ROLE_ARN}
+    return manifest("sagemaker.Model", name, base | spec)
+
+
+def endpoint_config(name="v1", /, **spec):
+    variant = {"variantName": "all", "modelRef": ref(name), "instanceType": "ml.m5.large", "initialInstanceCount": 1}
+    return manifest(
+        "sagemaker.EndpointConfig", name, {"endpointConfigName": name, "productionVariants": [variant], **spec}
+    )
+
+
+def endpoint(config="v1", /, **spec):
+    return manifest(
+        "sagemaker.Endpoint", "scores", {"endpointName": "Scores", "endpointConfigRef": config and ref(config), **spec}
+    )
+
+
+def vpc(name="main", /, **spec):
+    return manifest("ec2.VPC", name, {"cidrBlocks": ["10.0.0.0/16"], **spec})
+
+
+def subnet(name="a", /, **spec):
+    return manifest("ec2.Subnet", name, {"vpcRef": ref("main"), "cidrBlock": "10.0.1.0/24", **spec})
+
+
+def group(name="web", /, **spec):
+    return manifest("ec2.SecurityGroup", name, {"name": name, "description": "d", "vpcRef": ref("main"), **spec})
+
+
+def vpc_endpoint(name="link", /, **spec):
+    base = {"vpcRef": ref("main"), "vpcEndpointType": "Interface", "subnetRefs": [ref("a")]}
+    service = {} if "serviceRef" in spec else {"serviceName": "com.amazonaws.us-east-1.sqs"}
+    return manifest("ec2.VPCEndpoint", name, base | service | spec)
+
+
+def endpoint_service(balancer, name="api", /, **spec):
+    return manifest("ec2.VPCEndpointServiceConfiguration", name, {"networkLoadBalancerARNs": [balancer], **spec})
+
+
+def provider_balancer(aws, name="provider"):
+    """A network load balancer made by hand, in a VPC of its own. `aws` gives a client by service."""
+    network = aws("ec2").create_vpc(CidrBlock="10.9.0.0/16")["Vpc"]["VpcId"]
+    subnets = [aws("ec2").create_subnet(VpcId=network, CidrBlock="10.9.0.0/24")["Subnet"]["SubnetId"]]
+    return aws("elbv2").create_load_balancer(Name=name, Type="network", Subnets=subnets)["LoadBalancers"][0][
+        "LoadBalancerArn"
+    ]

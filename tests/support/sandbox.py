@@ -104,7 +104,11 @@ class RunningSandbox:
         return [each["operation"] for each in self.calls(since, by="undrift", write=True, target=target)]
 
     def executions(self, **filters):
-        (machine,) = self.aws("stepfunctions").list_state_machines()["stateMachines"]
+        (machine,) = [
+            each
+            for each in self.aws("stepfunctions").list_state_machines()["stateMachines"]
+            if "wait-loop" in each["name"]
+        ]
         found = self.aws("stepfunctions").list_executions(
             stateMachineArn=machine["stateMachineArn"], maxResults=1000, **filters
         )

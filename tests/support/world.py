@@ -3,6 +3,7 @@
 The stream, the rules, the hint queue and the wait loop are played here. The end-to-end tests run the deployed ones.
 """
 
+import bisect
 import io
 import itertools
 import json
@@ -64,7 +65,7 @@ class Sent:
 
     @property
     def managed_write(self):
-        plumbing = self.service in ("dynamodb", "stepfunctions") or "Message" in self.operation
+        plumbing = self.service == "dynamodb" or "Message" in self.operation or "Execution" in self.operation
         return not plumbing and not self.operation.startswith(("Get", "List", "Describe"))
 
 
@@ -106,6 +107,7 @@ class World(logging.Handler):
         self.hints = deque()
         self.loops = {}
         self.dead_letters = []
+        self._timers = []
         self.sent = []
         self.errors = []
         self.rules_enabled = True
@@ -116,7 +118,9 @@ class World(logging.Handler):
         self._on_ministack = on_ministack
         ids = itertools.count()
         self.runtime = Runtime(SETTINGS, _clients(), self.kinds, lambda: self.now, lambda: f"{next(ids):032x}")
-        self._gateway = Gateway(self._emulate, self._caller, lambda _: None, self._publish, lambda: self.now)
+        self._gateway = Gateway(
+            self._emulate, self._caller, lambda _: None, self._publish, lambda: self.now, self._later
+        )
 
     def __enter__(self):
         World.current = self
@@ -275,6 +279,11 @@ class World(logging.Handler):
                     on_hint(self.runtime, hint.key, self.now + TIMEOUT, by_event=hint.by_event)
                 return True
             name = min(self.loops, key=lambda each: self.loops[each][0], default=None)
+            if self._timers and self._timers[0][0] <= min(until, self.loops[name][0] if name else until):
+                at, action = self._timers.pop(0)
+                self.now = max(self.now, at)
+                action()
+                return True
             if name is None or self.loops[name][0] > until:
                 return False
             at, turn = self.loops.pop(name)
@@ -347,6 +356,9 @@ class World(logging.Handler):
         else:
             return None
         return 200, {}
+
+    def _later(self, seconds, action):
+        bisect.insort(self._timers, (self.now + seconds, action), key=lambda timer: timer[0])
 
     def _emulate(self, request, service):
         return (_ministack() if service in self._on_ministack else _MOTO)(request, service)

@@ -5,8 +5,9 @@ import re
 import pytest
 from ruamel.yaml import YAML
 
+from tests.support import manifests
 from tests.support.data import public
-from tests.support.manifests import ACCOUNT, ROLE_ARN, function, package, queue, role, sha256
+from tests.support.manifests import ACCOUNT, ROLE_ARN, package, sha256
 from undrift.kinds import KINDS
 from undrift.kinds.lambda_function import _STATUS
 from undrift.manifest import read_manifest
@@ -33,6 +34,10 @@ PLACEHOLDERS = {
     "RESERVED_CONCURRENT_EXECUTIONS": "0",
     "RETENTION_PERIOD_IN_DAYS": "7",
 }
+BEYOND_THE_CRD = {
+    *("observedVersion", "revisionID", "stateMachineVersionARN"),
+    *("lastEndpointConfigNameForUpdate", "latestEndpointConfigName"),
+}
 RUNNABLE = [
     *(f"iam-controller/role_{name}" for name in ("no_description", "simple")),
     *(f"sqs-controller/queue{name}" for name in ("", "_irs", "_policy")),
@@ -45,7 +50,8 @@ RUNNABLE = [
 
 
 def crd(kind):
-    path = public(f"crds/{kind.service.label}.services.k8s.aws_{kind.name.lower()}s.yaml")
+    plural = re.sub("s$", "se", kind.name.lower()).replace("activity", "activitie") + "s"
+    path = public(f"crds/{kind.service.label}.services.k8s.aws_{plural}.yaml")
     return YAML(typ="safe").load(path)["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
 
 
@@ -61,6 +67,13 @@ def our_paths(type_, prefix=""):
     for field in type_.fields.values() if isinstance(type_, Struct) else ():
         yield from (prefix + each.name for each in (field, field.reference) if each)
         yield from our_paths(field.type, f"{prefix}{field.name}.")
+
+
+def value_paths(value, prefix=""):
+    for each in value if isinstance(value, list) else [value]:
+        for name, member in each.items() if isinstance(each, dict) else ():
+            yield prefix + name
+            yield from value_paths(member, f"{prefix}{name}.")
 
 
 def filled(name, **more):
@@ -82,12 +95,23 @@ def test_the_functions_status_fields_are_those_of_the_crd():
     assert ours == crd(KINDS["lambda.Function"])["status"]["properties"].keys()
 
 
-@pytest.mark.parametrize("make", [role, queue, function])
-def test_a_status_holds_nothing_that_the_crd_lacks(world, make):
-    key = world.apply(make())
-    allowed = crd(read_manifest(make()).kind)["status"]["properties"]
-    assert world.status(key).keys() - allowed.keys() == {"observedVersion"}
-    assert world.status(key)["ackResourceMetadata"].keys() == allowed["ackResourceMetadata"]["properties"].keys()
+def test_each_status_is_spelt_as_in_the_crd(ministack_world):
+    world, made = ministack_world, manifests
+    documents = [
+        *(make() for make in (made.role, made.queue, made.function, made.alias, made.model, made.endpoint_config)),
+        *(make() for make in (made.endpoint, made.subnet, made.vpc_endpoint)),
+        made.machine(publish=True),
+        made.manifest("sfn.Activity", "a", {"name": "a"}),
+        made.vpc(amazonProvidedIPv6CIDRBlock=True, disallowSecurityGroupDefaultRules=True),
+        made.group(ingressRules=[{"ipProtocol": "-1", "ipRanges": [{"cidrIP": "10.0.0.0/8", "description": "d"}]}]),
+        made.endpoint_service(made.provider_balancer(world.aws), privateDNSName="api.example"),
+    ]
+    world.apply(*documents)
+    assert {read_manifest(each).kind.id for each in documents} == set(KINDS)
+    for document in documents:
+        status, allowed = world.status(made.key_of(document)), crd(read_manifest(document).kind)["status"]
+        assert world.state(made.key_of(document)) == "Ready"
+        assert set(value_paths(status)) - set(crd_paths(allowed)) - BEYOND_THE_CRD == set(), document["kind"]
 
 
 @pytest.mark.parametrize("name", RUNNABLE)
@@ -106,3 +130,56 @@ def test_a_public_manifest_is_synced_unchanged_and_deletes_cleanly(ministack_wor
 def test_a_public_manifest_that_refers_to_a_missing_kind_names_the_plain_field():
     with pytest.raises(Invalid, match="set policies instead"):
         read_manifest(filled("iam-controller/role_referring"))
+
+
+def public_names(service):
+    names = sorted(each.stem for each in public(f"manifests/{service}-controller").glob("*.yaml"))
+    return [f"{service}-controller/{name}" for name in names if "adoption" not in name]
+
+
+@pytest.mark.parametrize(("service", "count"), [("ec2", 19), ("sagemaker", 8), ("sfn", 3)])
+def test_every_public_manifest_of_a_service_is_synced_unchanged_and_deletes_cleanly(ministack_world, service, count):
+    world, made = ministack_world, manifests
+    needed = {
+        "ec2": [
+            made.vpc("base"),
+            made.subnet("base", vpcRef=made.ref("base")),
+            made.group("base", vpcRef=made.ref("base")),
+        ],
+        "sagemaker": [made.model("base"), made.endpoint_config("base")],
+        "sfn": [made.machine("base", publish=True)],
+    }[service]
+    base = world.status(world.apply(*needed))
+    values = {
+        **dict.fromkeys(("SAGEMAKER_EXECUTION_ROLE_ARN", "SFN_EXECUTION_ROLE_ARN"), ROLE_ARN),
+        **dict.fromkeys(("CIDR_IP", "PRIMARY_CIDR_BLOCK", "CIDR_BLOCK", "SUBNET_CIDR_BLOCK"), "10.0.7.0/24"),
+        **dict.fromkeys(("ENABLE_DNS_SUPPORT", "ENABLE_DNS_HOSTNAMES", "ACCEPTANCE_REQUIRED"), "True"),
+        **dict.fromkeys(("ENABLE_NETWORK_ADDRESS_USAGE_METRICS", "DISALLOW_DEFAULT_SECURITY_GROUP_RULE"), "True"),
+        "SECONDARY_CIDR_BLOCK": "10.1.0.0/16",
+        "IP_PROTOCOL": "tcp",
+        "FROM_PORT": "1",
+        "TO_PORT": "2",
+        "USER_ID": ACCOUNT,
+        "VPC_ENDPOINT_TYPE": "Interface",
+        "SUPPORTED_IP_ADDRESS_TYPE_SET": "ipv4",
+        "REGION": "eu-west-1",
+        "ENDPOINT_INSTANCE_TYPE": "ml.m5.large",
+        "VERSION_ARN": base.get("stateMachineVersionARN"),
+    }
+    if service == "ec2":
+        values["VPC_ID"], values["SUBNET_ID"] = base["vpcID"], world.status(made.key_of(needed[1]))["subnetID"]
+        values["ROUTE_TABLE_ID"] = world.aws("ec2").create_route_table(VpcId=base["vpcID"])["RouteTable"][
+            "RouteTableId"
+        ]
+        values["NETWORK_LOAD_BALANCER_ARN_SET"] = made.provider_balancer(world.aws)
+    names = public_names(service)
+    assert len(names) == count
+    for name in names:
+        # A placeholder that is the manifest's own name becomes "sample", and any other names what is already there.
+        own = re.search(r"metadata:\s+name: \$(\w+)", public(f"manifests/{name}.yaml").read_text())[1]
+        others = ("VPC_NAME", "SUBNET_REF_NAME", "SECURITY_GROUP_REF_NAME", "MODEL_NAME", "ENDPOINT_CONFIG_NAME")
+        key = world.apply(filled(name, **values, **{each: "base" for each in others if each != own}))
+        assert world.state(key) == "Ready", (name, world.condition(key)["message"])
+        world.assert_settled(key)
+        world.delete(key)
+        assert world.item(key, "control") is None, name

@@ -2,7 +2,7 @@ import botocore.session
 import pytest
 from botocore.exceptions import ReadTimeoutError
 
-from undrift.aws import Api, Call, CallFailed, Clients
+from undrift.aws import Api, Call, CallFailed, Clients, Place
 
 
 @pytest.fixture
@@ -15,7 +15,12 @@ def timing_out(monkeypatch):
         raise ReadTimeoutError(endpoint_url=request.url)
 
     session.register("before-send", time_out)
-    return Api(Clients(session).get("sqs", managed=True), frozenset(["GetQueueUrl"]), frozenset(["CreateQueue"])), sent
+    return Api(
+        Clients(session).get("sqs", managed=True),
+        Place("aws", "1", "us-east-1"),
+        frozenset(["GetQueueUrl"]),
+        frozenset(["CreateQueue"]),
+    ), sent
 
 
 def test_the_sdk_never_repeats_a_write_and_a_lost_reply_leaves_it_in_doubt(timing_out):
@@ -37,3 +42,16 @@ def test_an_operation_that_the_kind_does_not_declare_is_never_sent(timing_out):
     with pytest.raises(LookupError, match="CreateQueue"):
         api.read("CreateQueue", QueueName="a")
     assert sent == []
+
+
+def test_a_listing_is_read_to_its_last_page_and_a_later_failure_fails_it_all(world):
+    pages = {None: {"stateMachineVersions": [1], "nextToken": "a"}, "a": {"stateMachineVersions": [2]}}
+    world.before_hooks.append(
+        lambda sent: sent.params.get("nextToken") in pages and (200, pages[sent.params.get("nextToken")])
+    )
+    api = world.kinds["sfn.StateMachine"].api(world.runtime.clients, world.runtime.home)
+    assert api.read_all("ListStateMachineVersions", "stateMachineVersions", stateMachineArn="arn") == [1, 2]
+    del pages["a"]
+    world.fail("ListStateMachineVersions", "ThrottlingException")
+    with pytest.raises(CallFailed):
+        api.read_all("ListStateMachineVersions", "stateMachineVersions", stateMachineArn="arn")

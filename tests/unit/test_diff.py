@@ -66,6 +66,12 @@ def test_three_ways(last, want, have, paths, target):
         ([], [{"Id": "a"}, {"Id": "a"}], [{"Id": "a"}, {"Id": "b"}], True),
         ([], [{"Id": "a"}, {"Id": "a", "Mode": "m"}], [{"Id": "a", "Mode": "m"}, {"Id": "a"}], False),
         ([{"Id": "a", "Mode": "m"}], [{"Id": "a"}], [{"Id": "a", "Mode": "m"}], True),
+        (
+            [{"Id": "a", "Mode": "m"}],
+            [{"Id": "a"}, {"Id": "b", "Mode": "m"}],
+            [{"Id": i, "Mode": "m"} for i in "ab"],
+            True,
+        ),
         ([{"Id": "a", "Days": 1}], [{"Id": "a"}], [{"Id": "a", "Days": 1}], True),
     ],
 )

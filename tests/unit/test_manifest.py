@@ -1,6 +1,20 @@
 import pytest
 
-from tests.support.manifests import RETAIN, ROLE_ARN, function, inline, policy, queue, ref, role, sha256
+from tests.support.manifests import (
+    RETAIN,
+    ROLE_ARN,
+    alias,
+    function,
+    group,
+    inline,
+    machine,
+    policy,
+    queue,
+    ref,
+    role,
+    sha256,
+    subnet,
+)
 from undrift.manifest import read_manifest
 from undrift.problems import Invalid
 
@@ -42,7 +56,13 @@ def problems(document, **options):
             function(kmsKeyRef=ref("k")),
             "spec.kmsKeyRef: undrift has no kind kms.Key to refer to; set kmsKeyARN instead",
         ),
-        (function(vpcConfig={"subnetRefs": [ref("s")]}), "no kind ec2.Subnet to refer to; set subnetIDs instead"),
+        (subnet(routeTableRefs=[ref("r")]), "no kind ec2.RouteTable to refer to; set routeTables instead"),
+        (subnet(cidrBlock="10.0.0.0"), "spec.cidrBlock: expected a CIDR block"),
+        (group(ingressRules=[{"ipProtocol": "-1"}]), "spec.ingressRules[0]: needs one of ipRanges"),
+        (group(egressRules=[{"ipProtocol": "tcp", "userIDGroupPairs": [{}]}]), "needs fromPort and toPort"),
+        (alias(routingConfiguration=[{"stateMachineRef": ref("m"), "weight": 9}]), "must add up to 100"),
+        (alias(routingConfiguration=[{"stateMachineVersionARN": "m", "weight": 100}]), "the ARN of a version"),
+        (machine(definition="StartAt: a"), "spec.definition: not valid JSON"),
         (function(code={"s3BucketRef": ref("b"), "s3Key": "k"}), "set s3Bucket instead"),
         (
             role(policyRefs=[ref("p")]),
