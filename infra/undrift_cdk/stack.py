@@ -38,6 +38,8 @@ class UndriftStack(Stack):
         super().__init__(
             scope, construct_id, description="undrift: keeps AWS resources as their manifests describe them"
         )
+        # W3005 is a DependsOn that a reference already implies. The CDK writes those itself, for every role.
+        self.template_options.metadata = {"cfn-lint": {"config": {"ignore_checks": ["W3005"]}}}
         tables = Tables(self, "Tables")
         hints = HintQueue(self, "Hints", handler_timeout=PASS_TIMEOUT)
         handlers = Handlers(
