@@ -284,3 +284,12 @@ def test_a_package_that_is_not_in_s3_is_terminal_until_sync(ministack_world):
     upload(world, "late.zip", "one")
     world.sync(key)
     world.assert_settled(key)
+
+
+def test_sync_tries_a_function_in_the_failed_state_again(world):
+    key = world.apply(function())
+    world.once(CONFIGURATION, world.amend("GetFunction", lambda reply: reply["Configuration"].update(State="Failed")))
+    world.writes()
+    world.sync(key)
+    assert world.writes() == [CONFIGURATION]
+    world.assert_settled(key)

@@ -210,3 +210,35 @@ def test_an_empty_environment_variable_is_sent(world):
 def test_a_config_that_is_not_visible_yet_is_retried(world, client):
     world.fail("CreateEndpoint", "ValidationException", 'Could not find endpoint configuration "v1".', times=2)
     world.assert_settled(world.apply(endpoint()))
+
+
+def test_an_old_reason_does_not_condemn_an_update_that_never_arrived(world, client, serving):
+    world.amend("DescribeEndpoint", lambda reply: reply.update(FailureReason="Unable to scale out"))
+    world.fail("UpdateEndpoint", "InternalFailure", status=500, times=1)
+    world.once("UpdateEndpoint", lambda: client.update_endpoint_weights_and_capacities(**SCALE), after=True)
+    world.apply(endpoint("v2"))
+    assert serving()["EndpointConfigName"] == "v2"
+    world.assert_settled(KEY)
+
+
+def test_a_rollback_without_a_reason_is_not_repeated_either(world, serving):
+    world.amend("DescribeEndpoint", lambda reply: reply.pop("FailureReason", None))
+    world.apply(endpoint(BAD))
+    assert (again(world), world.state(KEY)) == (["UpdateEndpoint"], "Terminal: EndpointUpdateError")
+
+
+def test_sync_redeploys_after_someone_elses_rollback_has_failed(world, serving):
+    heal = world.amend("DescribeEndpoint", lambda reply: reply.update(EndpointStatus="UpdateRollbackFailed"))
+    assert (again(world), world.state(KEY)) == ([], "Terminal: UpdateRollbackFailed")
+
+    def redeployed(sent):
+        if sent.operation == "UpdateEndpoint":
+            heal()
+            world.amend("DescribeEndpoint", lambda reply: reply.update(LastModifiedTime="later"))
+            return 200, {}
+        return None
+
+    world.before_hooks.append(redeployed)
+    world.sync(KEY)
+    assert world.writes() == ["UpdateEndpoint"]
+    world.assert_settled(KEY)

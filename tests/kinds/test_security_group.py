@@ -135,3 +135,12 @@ def test_a_group_of_the_same_name_made_by_hand_is_untouched(world, ec2):
         ["CreateSecurityGroup"],
         1,
     )
+
+
+def test_at_the_quota_a_swap_makes_room_first(world, ec2):
+    world.apply(group(ingressRules=[tcp(1, "10.0.0.0/8")]))
+    heal = world.fail("AuthorizeSecurityGroupIngress", "RulesPerSecurityGroupLimitExceeded")
+    world.once("RevokeSecurityGroupIngress", heal)
+    world.apply(group(ingressRules=[tcp(2, "10.0.0.0/8")]))
+    assert [rule["FromPort"] for rule in live(world)["IpPermissions"]] == [2]
+    world.assert_settled(KEY)

@@ -283,3 +283,39 @@ def test_an_activity(world, sfn):
     world.assert_settled(key)
     world.delete(key)
     assert sfn.list_activities()["activities"] == []
+
+
+@pytest.mark.parametrize(("publish", "numbers", "current"), [(True, [1, 2], f"{ARN}:2"), (False, [1], None)])
+def test_a_crash_after_an_update_never_leaves_the_old_version_on_record(world, versions, publish, numbers, current):
+    world.apply(machine(publish=True, tracingConfiguration={"enabled": True}))
+    world.crash("UpdateStateMachine", after=True)
+    world.push(machine(publish=publish))
+    world.live(4)
+    assert (versions(), recorded(world)) == (numbers, current)
+
+
+def test_a_refused_update_leaves_the_version_on_record(world):
+    world.apply(machine(publish=True))
+    world.fail("UpdateStateMachine", "InvalidDefinition")
+    world.apply(machine(result="two", publish=True))
+    assert (world.state(KEY), recorded(world)) == ("Terminal: InvalidDefinition", f"{ARN}:1")
+
+
+def test_a_stale_read_does_not_cause_a_second_update(world, sfn, versions):
+    world.apply(machine())
+    before = sfn.describe_state_machine(stateMachineArn=ARN)
+    world.writes()
+    heal = world.amend("DescribeStateMachine", lambda reply: reply["stateMachineArn"] == ARN and reply.update(before))
+    world.push(machine(result="two", publish=True))
+    world.run(10)
+    heal()
+    world.run()
+    assert (world.writes(), versions()) == (["UpdateStateMachine"], [1])
+
+
+def test_pruning_frees_a_machine_that_is_at_the_limit(world, versions):
+    for result in range(3):
+        world.apply(machine(result=result, publish=True))
+    world.once("DeleteStateMachineVersion", world.fail("UpdateStateMachine", "ServiceQuotaExceededException"))
+    world.apply(machine(result="new", publish=True, keepLastVersions=2))
+    assert (versions(), world.condition(KEY, "Drifted")["reason"]) == ([3, 4], "NoDrift")

@@ -179,3 +179,11 @@ def test_a_function_refers_to_subnets_and_groups(ministack_world):
     assert found["SubnetIds"] == [world.status(SUBNET)["subnetID"]]
     assert found["SecurityGroupIds"] == [world.status(key_of(group()))["id"]]
     world.assert_settled(key)
+
+
+def test_a_block_that_overlaps_its_successor_goes_first(world):
+    world.apply(vpc(cidrBlocks=["10.0.0.0/16", "10.1.0.0/16"]))
+    world.writes()
+    world.apply(vpc(cidrBlocks=["10.0.0.0/16", "10.1.0.0/17"]))
+    assert world.writes() == ["DisassociateVpcCidrBlock", "AssociateVpcCidrBlock"]
+    world.assert_settled(VPC)

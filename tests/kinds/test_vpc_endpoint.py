@@ -217,3 +217,22 @@ def test_a_service_with_someone_elses_connection_is_not_deleted(world, ec2, conn
     ec2.reject_vpc_endpoint_connections(**connection)
     world.run(60)
     assert ec2.describe_vpc_endpoint_service_configurations()["ServiceConfigurations"] == []
+
+
+def test_a_create_in_doubt_does_not_replay_a_refused_request_for_ever(world, ec2):
+    world.fail("CreateVpcEndpoint", "InternalError", status=500, times=1)
+    refusal = (400, {"Error": {"Code": "InvalidRouteTableId.NotFound"}, "ResponseMetadata": {"HTTPStatusCode": 400}})
+    world.before_hooks.append(lambda sent: "RouteTableIds" in sent.params and refusal)
+    world.apply(vpc_endpoint(routeTableIDs=["rtb-0bad"]))
+    world.push(vpc_endpoint())
+    world.run(300)
+    world.assert_settled(KEY)
+    assert len(alive(ec2)) == 1
+
+
+def test_a_providers_decision_shows_in_time_though_another_facet_is_terminal(world, ec2, connection):
+    world.fail("ModifyVpcEndpoint", "InvalidPolicyDocument")
+    world.apply(vpc_endpoint(serviceRef=ref("api"), policyDocument=policy()))
+    assert world.state(KEY) == "Terminal: InvalidPolicyDocument"
+    ec2.accept_vpc_endpoint_connections(**connection)
+    assert seconds_until(world, "available") <= 120

@@ -1,5 +1,6 @@
 """What undrift remembers of its own writes: which paths are ours, and how each facet's last write went."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -36,8 +37,10 @@ class Attempt:
     revision: str | None = None
     # A slow call whose end has not been seen.
     slow: bool = False
-    # A digest of the facet's fields as AWS had them, and how many slow calls with this input AWS has failed.
+    # Digests of the fields that the write was to change, and of the failure that AWS showed, as they were before it.
     before: str = ""
+    old_failure: str = ""
+    # How many slow calls with this input have failed.
     failures: int = 0
     # See `Change.again`.
     again: bool = False
@@ -72,6 +75,11 @@ class Applied:
     # By facet name, and CREATE and DELETE.
     attempts: dict[str, Attempt] = field(default_factory=dict)
     memos: dict[str, Doc] = field(default_factory=dict)
+
+    def doubt(self, facets: Iterable[str], now: float) -> None:
+        """Have these facets written again, even if they look equal."""
+        for name in facets:
+            self.attempts[name] = Attempt("", Stage.RETRYING, now, now, again=True)
 
     def copy(self) -> "Applied":
         return Applied(dict(self.owned), dict(self.attempts), dict(self.memos))

@@ -70,13 +70,11 @@ class CallFailed(Exception):
         self.operation = operation
         self.code = code
         self.message = message
-        # No answer, or a server fault: the call may have taken effect.
-        self.uncertain = uncertain
-
-    @property
-    def overloaded(self) -> bool:
-        """Whether the service itself is struggling, so that further calls should wait."""
-        return self.uncertain or any(word in self.code for word in ("Throttl", "TooManyRequests", "RequestLimit"))
+        throttled = any(word in code for word in ("Throttl", "TooManyRequests", "RequestLimit"))
+        # No answer, or a server fault: the call may have taken effect. EC2 throttles with a 503, and that has none.
+        self.uncertain = uncertain and not throttled
+        # The service itself is struggling, so further calls should wait.
+        self.overloaded = uncertain or throttled
 
 
 class Clients:

@@ -43,6 +43,8 @@ class Resting:
 class Failed:
     reason: str
     message: str
+    # The facets that `sync` writes again, as that may mend it.
+    redo: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -162,6 +164,8 @@ class Facet:
     options: tuple[str, ...] = ()
     # Fields of earlier facets that this one acts on. It waits until they are all in sync.
     follows: tuple[str, ...] = ()
+    # False where a difference is only the next step of our own work.
+    reports_drift: bool = True
 
 
 class Verdict(Enum):

@@ -61,7 +61,8 @@ def combine(setbacks: Iterable[Setback], otherwise: Settled) -> Outcome:
         passing.sort(key=lambda each: isinstance(each, Waiting))
         pending = replace(passing[0], message=_joined(passing), ceiling=min(each.ceiling for each in passing))
     if terminal:
-        return replace(terminal[0], message=_joined(terminal), meanwhile=pending)
+        recheck = min(filter(None, [otherwise.recheck, *(each.recheck for each in terminal)]), default=None)
+        return replace(terminal[0], message=_joined(terminal), meanwhile=pending, recheck=recheck)
     return pending or otherwise
 
 

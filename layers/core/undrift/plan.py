@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from undrift.attempts import CREATE, Applied, Attempt, Stage
 from undrift.aws import Call
 from undrift.diff import compare, declared_paths, empty_value, top_level
-from undrift.kind import TAGS, Busy, Change, Facet, Failed, Kind, Observed, Refused
+from undrift.kind import TAGS, Busy, Change, Facet, Failed, Kind, Observed, Refused, UpdateFailure
 from undrift.outcome import Retrying, Setback, Terminal, Waiting, cannot_change
 from undrift.schema.types import ID_TAG, OWNER_TAG
 from undrift.values import Doc, digest, pick
@@ -117,7 +117,7 @@ class _Planner:
             if not moved and attempt.stage is Stage.ACCEPTED and self._may_be_stale(attempt):
                 return _propagating(facet.name)
             attempt, failure = replace(attempt, slow=False), observed.update_failure
-            if moved and failure and (not failure.if_rolled_back or attempt.before == self._found(facet)):
+            if moved and failure and self._is_ours(failure, facet, attempt):
                 retry = failure.transient and attempt.failures < _SLOW_RETRIES
                 attempt = replace(
                     attempt,
@@ -130,6 +130,12 @@ class _Planner:
                 )
             self.attempts[facet.name] = attempt
         return None
+
+    def _is_ours(self, failure: UpdateFailure, facet: Facet, attempt: Attempt) -> bool:
+        if attempt.stage is Stage.RECORDED and digest(failure.message) == attempt.old_failure:
+            # The call may never have arrived, and AWS says only what it said before.
+            return False
+        return not failure.if_rolled_back or attempt.before == self._found(facet)
 
     def _found(self, facet: Facet) -> str:
         return digest(pick(self.observed.spec, facet.fields))
@@ -202,7 +208,7 @@ class _Planner:
         def under(paths: Mapping[str, str], root: str) -> dict[str, str]:
             return {path: value for path, value in paths.items() if path == root or path.startswith(f"{root}.")}
 
-        for each in () if facet.follows else change.differences:
+        for each in change.differences if facet.reports_drift else ():
             if (declared := under(self.declared, each.path)) and declared == under(self.plan.applied.owned, each.path):
                 self.plan.drifted.append(f"spec.{self.kind.schema.spell(each.path)}")
 
@@ -210,9 +216,14 @@ class _Planner:
         """Add a step or a setback. False means that the facet needs neither."""
         gap = digest([(each.path, each.want, each.have) for each in change.differences])
         attempt = Attempt(digested, Stage.RECORDED, self.now, self.now, gap, self.observed.revision)
-        attempt = replace(attempt, before=self._found(facet), again=change.again)
+        shown = self.observed.update_failure
+        before = self._found(facet) if change.differences else ""
+        attempt = replace(attempt, before=before, old_failure=digest(shown and shown.message), again=change.again)
         if last and last.input == digested:
             in_vain = last.stage is Stage.ACCEPTED and last.gap == gap
+            if last.stage is Stage.ACCEPTED and last.revision and self._may_be_stale(last):
+                self.plan.setbacks.append(_propagating(facet.name))
+                return True
             if hold := self._hold(facet, last) if in_vain else self._pause(last):
                 self.plan.setbacks.append(hold)
                 return True

@@ -10,7 +10,7 @@ from undrift.engine.errors import after_failure
 from undrift.engine.presence import locate, read_facets
 from undrift.engine.references import answer_to, drop_links, resolve
 from undrift.engine.run import Halt, Run
-from undrift.kind import Kind, Observed, Resting, Usable, View, nickname
+from undrift.kind import Failed, Kind, Observed, Resting, Usable, View, nickname
 from undrift.manifest import Manifest
 from undrift.outcome import Outcome, Setback, Settled, Waiting, combine
 from undrift.plan import Plan, Step, Wanted, decide, next_round, paths_of
@@ -48,6 +48,8 @@ def _rounds(run: Run, manifest: Manifest, resolved: Wanted, setbacks: list[Setba
             continue
         api = run.api(kind, identity)
         observed = read_facets(kind, api, observed, wanted.spec, run.resource.applied)
+        if run.asked_again and isinstance(observed.phase, Failed) and not run.written:
+            run.resource.applied.doubt(observed.phase.redo, run.now)
         plan = decide(kind, wanted, observed, run.resource.applied, run.now)
         _take_in(run, kind, identity, wanted.spec, observed, plan)
         steps = next_round(step for step in plan.steps if step.facet.name not in failed)
@@ -89,8 +91,11 @@ def _act(
 ) -> dict[str, Setback]:
     """Record the steps, then take them. Returns the setbacks of the facets whose calls failed."""
     applied, declared = run.resource.applied, declared_paths(kind.schema, spec)
+    memos = dict(applied.memos)
     for step in steps:
         applied.attempts[step.facet.name] = step.attempt
+        # A memo tells of the last write. Until this one's reply is in, nobody knows which write that is.
+        applied.memos.pop(step.facet.name, None)
         # Ours from here on: if the manifest drops a field after a crash, it must still be cleared.
         for path, value in paths_of(declared, step.facet.fields).items():
             if applied.owned.get(path) != value:
@@ -107,6 +112,8 @@ def _act(
             reply = run.send(api, call)
         except CallFailed as failure:
             applied.attempts[name], errors[name] = after_failure(kind, step.attempt, failure, run.now)
+            if name in memos and not failure.uncertain:
+                applied.memos.setdefault(name, memos[name])
             if failure.overloaded:
                 # Going on would remove what the failed call was to replace, and add to the service's load.
                 raise Halt(*errors.values(), *so_far) from None

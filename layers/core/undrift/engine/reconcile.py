@@ -96,7 +96,7 @@ def _take_in_row(run: Run) -> None:
     if row.version != record.version:
         record.version, record.idle_turns = row.version, 0
     if row.sync and row.sync != record.sync:
-        record.sync, record.idle_turns = row.sync, 0
+        record.sync, record.idle_turns, run.asked_again = row.sync, 0, True
         applied = run.resource.applied
         applied.attempts = {name: attempt.unlatched(run.now) for name, attempt in applied.attempts.items()}
         if row.recreate:

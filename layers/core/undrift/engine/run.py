@@ -37,6 +37,8 @@ class Run:
     # When the invocation will be killed. The lease lasts longer.
     deadline: float
     findings: Findings = field(default_factory=Findings)
+    # This pass is the first to see a `sync`.
+    asked_again: bool = False
     # The operations that AWS has accepted.
     written: list[str] = field(default_factory=list)
 

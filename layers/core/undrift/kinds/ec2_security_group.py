@@ -115,7 +115,9 @@ def _write(direction: str, change: Change) -> Iterator[Call]:
         for single, details in want.items()
         if single in have and details.get("Description", "") != have[single].get("Description", "")
     ]
-    if added:
+    # With no room for both, old rules go first, if the new ones then fit.
+    full = change.last_error == "RulesPerSecurityGroupLimitExceeded" and len(want) <= len(have)
+    if added and not full:
         yield change.call(f"AuthorizeSecurityGroup{direction}", IpPermissions=added)
     if described:
         yield change.call(f"UpdateSecurityGroupRuleDescriptions{direction}", IpPermissions=described)

@@ -1,6 +1,7 @@
 """`ec2.VPC`. CreateVpc takes no token, so after a crash the VPC is found by its ownership tag."""
 
 from collections.abc import Iterator
+from ipaddress import ip_network
 
 from undrift.aws import Api, Call
 from undrift.diff import Difference
@@ -56,10 +57,13 @@ def _write_blocks(change: Change) -> Iterator[Call]:
     want, have = change.spec["CidrBlocks"], change.observed.facts["associations"]
     if want[0] != change.observed.facts["CidrBlock"]:
         raise Refused(cannot_change("the first of spec.cidrBlocks"))
-    for block in (each for each in want if each not in have):
-        yield change.call("AssociateVpcCidrBlock", CidrBlock=block, slow=True)
-    for block in (each for each in have if each not in want):
-        yield Call("DisassociateVpcCidrBlock", {"AssociationId": have[block]}, slow=True, removes=True)
+    new, old = [each for each in want if each not in have], [each for each in have if each not in want]
+    # Add before removing, except that a block cannot be added over one that it overlaps.
+    in_the_way = [each for each in old if any(ip_network(each).overlaps(ip_network(block)) for block in new)]
+    if new and not in_the_way:
+        yield change.call("AssociateVpcCidrBlock", CidrBlock=new[0], slow=True)
+    elif old:
+        yield Call("DisassociateVpcCidrBlock", {"AssociationId": have[(in_the_way or old)[0]]}, slow=True, removes=True)
 
 
 def _write_ipv6(change: Change) -> Iterator[Call]:
@@ -112,6 +116,8 @@ def _report_default_rules(view: View) -> Doc:
 
 
 def _check(spec: Doc) -> Iterator[Problem]:
+    if any(":" in block for block in spec.get("CidrBlocks", ())):
+        yield Problem(("cidrBlocks",), "takes IPv4 blocks only")
     if not (spec.get("CidrBlocks") or spec.get("Ipv4IpamPoolId")):
         yield Problem((), "cidrBlocks or ipv4IPAMPoolID is required")
 

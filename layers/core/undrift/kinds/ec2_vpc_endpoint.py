@@ -9,7 +9,21 @@ from collections.abc import Iterator
 from undrift.aws import Api, Call
 from undrift.diff import Difference, same
 from undrift.facets import added_and_removed
-from undrift.kind import TAGS, Busy, Change, Events, Facet, Grant, Kind, Observed, Phase, Resting, Usable
+from undrift.kind import (
+    TAGS,
+    Busy,
+    Change,
+    Events,
+    Facet,
+    Grant,
+    Kind,
+    Observed,
+    OnError,
+    Phase,
+    Resting,
+    Usable,
+    Verdict,
+)
 from undrift.problems import Problem
 from undrift.schema.policies import POLICY
 from undrift.schema.shapes import Rule
@@ -123,7 +137,8 @@ KIND = Kind(
         "PrivateDnsEnabled": Rule(default=KEEP),
         TAGS: Rule(type=Tags()),
     },
-    errors=ec2.ERRORS,
+    # Private DNS is refused until the provider has accepted the connection.
+    errors=(OnError(("InvalidParameter",), Verdict.RETRY, saying=("is accepted",)), *ec2.ERRORS),
     # Where provider and consumer share an account, these do arrive.
     events=Events(_TYPE.event_keys, also=("AcceptVpcEndpointConnections", "RejectVpcEndpointConnections")),
     grants=(

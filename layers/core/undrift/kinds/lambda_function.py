@@ -97,7 +97,7 @@ def _phase(config: Doc) -> Phase:
     if config.get("LastUpdateStatus") == "InProgress":
         return Busy("InProgress")
     if state == "Failed":
-        return Failed(config.get("StateReasonCode") or state, reason)
+        return Failed(config.get("StateReasonCode") or state, reason, redo=("configuration",))
     if state in ("Deactivated", "ActiveNonInvocable"):
         return Resting(state, reason)
     # Inactive only means idle. Nothing but an invocation ends it, so it is not waited on.
@@ -283,6 +283,7 @@ KIND = Kind(
             remember=_remember_version,
             report=lambda view: pick(view.memo, ["version"] if view.spec.get("Publish") else []),
             follows=(*_CODE, *_CONFIGURATION),
+            reports_drift=False,
         ),
     ),
     rules={

@@ -40,10 +40,11 @@ _STATUS = (
     "PendingDeploymentSummary",
     "ProductionVariants",
 )
+_FACET = "endpoint config"
 _ROLLBACK_FAILED = "UpdateRollbackFailed"
 _WHAT_TO_DO = {
     "Failed": "SageMaker cannot update a failed endpoint, so mend the cause, delete it and apply it again",
-    _ROLLBACK_FAILED: "it serves a mix of both configs; set endpointConfigName to the one that works",
+    _ROLLBACK_FAILED: "it serves two configs; set endpointConfigName to the one that works, or run `undrift sync`",
 }
 
 
@@ -55,7 +56,7 @@ def _read(api: Api, name: str, _: Doc) -> Observed | None:
     state, reason = endpoint["EndpointStatus"], endpoint.get("FailureReason", "")
     failure = UpdateFailure(
         state if state in _WHAT_TO_DO else "EndpointUpdateError",
-        reason,
+        reason or "SageMaker gave no reason",
         # Scaling and patching leave a reason too, and it outlives a later update that succeeds.
         if_rolled_back=state not in _WHAT_TO_DO,
         transient=state not in _WHAT_TO_DO and reason.startswith("Request to service failed"),
@@ -65,13 +66,13 @@ def _read(api: Api, name: str, _: Doc) -> Observed | None:
         status=ack_spelling(compact({**pick(endpoint, _STATUS), "LatestEndpointConfigName": endpoint.get(_CONFIG)})),
         phase=_phase(state, reason),
         revision=endpoint["LastModifiedTime"],
-        update_failure=failure if reason or state in _WHAT_TO_DO else None,
+        update_failure=failure,
     )
 
 
 def _phase(state: str, reason: str) -> Phase:
     if state in _WHAT_TO_DO:
-        return Failed(state, f"{reason or state} ({_WHAT_TO_DO[state]})")
+        return Failed(state, f"{reason or state} ({_WHAT_TO_DO[state]})", redo=(_FACET,))
     if state == "OutOfService":
         return Resting(state, reason, recheck=300)
     return Usable() if state == "InService" else Busy(state)
@@ -110,7 +111,7 @@ KIND = Kind(
     facets=(
         sagemaker.TAGGING,
         Facet(
-            "endpoint config",
+            _FACET,
             (_CONFIG,),
             _write,
             ("UpdateEndpoint",),

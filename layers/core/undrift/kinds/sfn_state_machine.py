@@ -158,7 +158,7 @@ KIND: Kind = Kind(
             ("ListStateMachineVersions", "ListStateMachineAliases", "DescribeStateMachineAlias"),
             at_create=False,
             compare=_compare_surplus,
-            follows=_CONTENT,
+            reports_drift=False,
         ),
     ),
     rules={
