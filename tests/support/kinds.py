@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from undrift.aws import Call
 from undrift.facets import tag_list, tag_map
-from undrift.kind import Assigned, Events, Facet, Kind, Observed, Service
+from undrift.kind import Assigned, Events, Facet, Kind, Service
 from undrift.kinds import KINDS
+from undrift.observed import Observed
 from undrift.schema.shapes import Rule
 from undrift.schema.types import OWNER_TAG, TEXT, Reference, Tags
 

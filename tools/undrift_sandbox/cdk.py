@@ -37,8 +37,8 @@ def deploy(cdk: Path, folder: Path, environment: Mapping[str, str], context: Map
         synth = pool.submit(_run, "synth", [sys.executable, "-m", "undrift_cdk"], folder, synth_environment)
         _run("bootstrap", [cdk, "bootstrap", f"aws://{ACCOUNT}/{REGION}", *_QUIET], folder, environment)
         synth.result()
-    command = [cdk, "deploy", STACK, "--app", assembly, "--require-approval", "never", *_QUIET]
-    _run("deploy", command, folder, environment)  # type: ignore[arg-type]
+    command: list[str | Path] = [cdk, "deploy", STACK, "--app", assembly, "--require-approval", "never", *_QUIET]
+    _run("deploy", command, folder, environment)
 
 
 def _version(command: Path) -> tuple[int, ...]:

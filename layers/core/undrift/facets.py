@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from undrift.aws import Api, Call
-from undrift.kind import TAGS, Change, Facet, Grant, Observed, View
+from undrift.kind import TAGS, Change, Facet, Grant, View
+from undrift.observed import Observed
 from undrift.values import Doc, Json, is_empty
 
 

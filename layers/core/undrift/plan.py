@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from undrift.attempts import CREATE, Applied, Attempt, Stage
 from undrift.aws import Call
 from undrift.diff import compare, declared_paths, empty_value, top_level
-from undrift.kind import TAGS, Busy, Change, Facet, Failed, Kind, Observed, Refused, UpdateFailure
+from undrift.kind import TAGS, Change, Facet, Kind, Refused
+from undrift.observed import Busy, Failed, Observed, UpdateFailure
 from undrift.outcome import Retrying, Setback, Terminal, Waiting, cannot_change
 from undrift.schema.types import ID_TAG, OWNER_TAG
 from undrift.values import Doc, digest, pick

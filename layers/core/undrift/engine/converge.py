@@ -7,11 +7,12 @@ from undrift.aws import Api, CallFailed
 from undrift.diff import declared_paths
 from undrift.engine.creation import create
 from undrift.engine.errors import after_failure
-from undrift.engine.presence import locate, read_facets
-from undrift.engine.references import answer_to, drop_links, resolve
+from undrift.engine.presence import answer_to, locate, read_facets
+from undrift.engine.references import drop_links, resolve
 from undrift.engine.run import Halt, Run
-from undrift.kind import Failed, Kind, Observed, Resting, Usable, View, nickname
+from undrift.kind import Kind, View, nickname
 from undrift.manifest import Manifest
+from undrift.observed import Failed, Observed, Resting, Usable
 from undrift.outcome import Outcome, Setback, Settled, Waiting, combine
 from undrift.plan import Plan, Step, Wanted, decide, next_round, paths_of
 from undrift.tables.record import Identity, Offer

@@ -1,13 +1,15 @@
 """Finding the physical resource behind a row, and deciding whether it is ours."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from undrift.attempts import CREATE, Applied
 from undrift.aws import Api
 from undrift.diff import project, top_level
 from undrift.engine.run import Halt, Run
-from undrift.kind import TAGS, Assigned, Gone, Kind, Named, Observed, Unreadable, View
+from undrift.kind import TAGS, Assigned, Kind, Named, View
 from undrift.manifest import REGION, Manifest
+from undrift.observed import Gone, Observed, Unreadable
 from undrift.outcome import Setback, Terminal, Waiting, cannot_change
 from undrift.schema.types import OWNER_TAG
 from undrift.status import ALREADY_EXISTS, ALREADY_MANAGED, OWNERSHIP_LOST
@@ -122,6 +124,15 @@ def take_claim(run: Run, kind: Kind, identity: Identity) -> None:
     except ClaimTaken as taken:
         run.resource.identity, run.resource.claim = before
         raise Halt(claimed_by(taken.owner, identity)) from None
+
+
+def answer_to(run: Run, nicknames: Collection[str]) -> None:
+    """Have events that use these names, and no others, find this row."""
+    state, old = run.runtime.state, set(run.record.nicknames)
+    if old != set(nicknames):
+        run.record.nicknames = sorted(nicknames)
+        added = (state.put_nickname(name, run.key) for name in run.record.nicknames if name not in old)
+        run.lease.commit(*added, *(state.remove_nickname(name, run.key) for name in sorted(old - set(nicknames))))
 
 
 def claimed_by(owner: str, identity: Identity) -> Terminal:

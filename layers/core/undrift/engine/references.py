@@ -68,15 +68,6 @@ def drop_links(run: Run, keep: Collection[str] = ()) -> None:
             run.runtime.poke(target)
 
 
-def answer_to(run: Run, nicknames: Collection[str]) -> None:
-    """Have events that use these names, and no others, find this row."""
-    state, old = run.runtime.state, set(run.record.nicknames)
-    if old != set(nicknames):
-        run.record.nicknames = sorted(nicknames)
-        added = (state.put_nickname(name, run.key) for name in run.record.nicknames if name not in old)
-        run.lease.commit(*added, *(state.remove_nickname(name, run.key) for name in sorted(old - set(nicknames))))
-
-
 def holders(run: Run) -> list[str]:
     """The dependants that a delete must wait for."""
     names = [each.key for each in run.runtime.state.dependants(run.key) if each.holds and each.key != run.key]

@@ -6,11 +6,12 @@ from undrift.attempts import DELETE, Attempt, Stage
 from undrift.aws import CallFailed
 from undrift.engine.converge import converge
 from undrift.engine.errors import explain
-from undrift.engine.presence import Foreign, look, names_known_resource
-from undrift.engine.references import answer_to, drop_links, holders
+from undrift.engine.presence import Foreign, answer_to, look, names_known_resource
+from undrift.engine.references import drop_links, holders
 from undrift.engine.run import Halt, Run
-from undrift.kind import Blocked, Busy, Kind, Observed
+from undrift.kind import Blocked, Kind
 from undrift.manifest import DeletionPolicy, Manifest, deletion_policy
+from undrift.observed import Busy, Observed
 from undrift.outcome import Outcome, Retrying, Settled, Waiting, combine, unfinished
 from undrift.problems import Invalid
 from undrift.tables.desired import Row, RowChanged

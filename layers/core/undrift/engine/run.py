@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from undrift.aws import Api, Call
 from undrift.engine.runtime import Runtime
@@ -70,8 +71,8 @@ class Run:
     def api(self, kind: Kind, identity: Identity) -> Api:
         return kind.api(self.runtime.clients, identity.place)
 
-    def note(self, **findings: object) -> None:
-        self.findings = replace(self.findings, **findings)  # type: ignore[arg-type]
+    def note(self, **findings: Any) -> None:
+        self.findings = replace(self.findings, **findings)
 
     def status_for(self, outcome: Outcome) -> StoredStatus:
         previous = self.stored.status if self.stored else {}

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from undrift.aws import Api, Call
 from undrift.diff import Difference
-from undrift.kind import TAGS, Blocked, Change, Events, Facet, Kind, Observed, Unreadable, Usable, View, nickname
+from undrift.kind import TAGS, Blocked, Change, Events, Facet, Kind, View, nickname
+from undrift.observed import Observed, Unreadable, Usable
 from undrift.problems import Problem
 from undrift.schema.scalars import coerce
 from undrift.schema.shapes import Rule

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from undrift.aws import Api, Call
-from undrift.kind import TAGS, Change, Events, Facet, Kind, Observed, OnError, Verdict, View, nickname
+from undrift.kind import TAGS, Change, Events, Facet, Kind, OnError, Verdict, View, nickname
+from undrift.observed import Observed
 from undrift.schema.shapes import Rule
 from undrift.schema.types import BOOLEAN, CIDR, KEEP, TEXT, ListOf, Reference, Tags, one_of
 from undrift.services import EC2, ec2

@@ -5,7 +5,8 @@ from ipaddress import ip_network
 
 from undrift.aws import Api, Call
 from undrift.diff import Difference
-from undrift.kind import TAGS, Change, Events, Facet, Grant, Kind, Observed, Refused, Unreadable, View, nickname
+from undrift.kind import TAGS, Change, Events, Facet, Grant, Kind, Refused, View, nickname
+from undrift.observed import Observed, Unreadable
 from undrift.outcome import cannot_change
 from undrift.problems import Problem
 from undrift.schema.shapes import Rule

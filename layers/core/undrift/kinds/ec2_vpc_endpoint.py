@@ -9,21 +9,8 @@ from collections.abc import Iterator
 from undrift.aws import Api, Call
 from undrift.diff import Difference, same
 from undrift.facets import added_and_removed
-from undrift.kind import (
-    TAGS,
-    Busy,
-    Change,
-    Events,
-    Facet,
-    Grant,
-    Kind,
-    Observed,
-    OnError,
-    Phase,
-    Resting,
-    Usable,
-    Verdict,
-)
+from undrift.kind import TAGS, Change, Events, Facet, Grant, Kind, OnError, Verdict
+from undrift.observed import Busy, Observed, Phase, Resting, Usable
 from undrift.problems import Problem
 from undrift.schema.policies import POLICY
 from undrift.schema.shapes import Rule

@@ -6,7 +6,8 @@ from dataclasses import replace
 from undrift.aws import Api, Call
 from undrift.diff import Difference
 from undrift.facets import added_and_removed
-from undrift.kind import TAGS, Change, Events, Facet, Failed, Grant, Kind, Observed, OnError, Verdict, View
+from undrift.kind import TAGS, Change, Events, Facet, Grant, Kind, OnError, Verdict, View
+from undrift.observed import Failed, Observed
 from undrift.problems import Problem
 from undrift.schema.shapes import Rule
 from undrift.schema.types import ARN, TEXT, ListOf, Reference, Tags

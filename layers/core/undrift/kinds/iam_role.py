@@ -6,7 +6,8 @@ from dataclasses import replace
 from undrift.aws import Api, Call
 from undrift.diff import same
 from undrift.facets import tag_list, tag_map, tagging
-from undrift.kind import TAGS, Blocked, Change, Events, Facet, Kind, Named, Observed, OnError, Verdict, View
+from undrift.kind import TAGS, Blocked, Change, Events, Facet, Kind, Named, OnError, Verdict, View
+from undrift.observed import Observed
 from undrift.schema.naming import ack_spelling
 from undrift.schema.policies import POLICY
 from undrift.schema.shapes import Rule

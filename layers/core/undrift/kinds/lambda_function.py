@@ -12,26 +12,8 @@ from collections.abc import Iterator
 from undrift.aws import Api, Call, CallFailed
 from undrift.diff import Difference
 from undrift.facets import passing_roles_to, setting, tagging, using_keys_through
-from undrift.kind import (
-    TAGS,
-    Busy,
-    Change,
-    Events,
-    Facet,
-    Failed,
-    Grant,
-    Kind,
-    Named,
-    Observed,
-    OnError,
-    Phase,
-    Refused,
-    Resting,
-    UpdateFailure,
-    Usable,
-    Verdict,
-    View,
-)
+from undrift.kind import TAGS, Change, Events, Facet, Grant, Kind, Named, OnError, Refused, Verdict, View
+from undrift.observed import Busy, Failed, Observed, Phase, Resting, UpdateFailure, Usable
 from undrift.outcome import Terminal
 from undrift.problems import Problem
 from undrift.schema.naming import ack_spelling

@@ -9,22 +9,8 @@ from dataclasses import replace
 
 from undrift.aws import Api, Call
 from undrift.diff import Difference
-from undrift.kind import (
-    TAGS,
-    Busy,
-    Change,
-    Events,
-    Facet,
-    Failed,
-    Grant,
-    Kind,
-    Named,
-    Observed,
-    Phase,
-    Resting,
-    UpdateFailure,
-    Usable,
-)
+from undrift.kind import TAGS, Change, Events, Facet, Grant, Kind, Named
+from undrift.observed import Busy, Failed, Observed, Phase, Resting, UpdateFailure, Usable
 from undrift.schema.naming import ack_spelling
 from undrift.schema.shapes import Rule
 from undrift.schema.types import BOOLEAN, Reference, Tags

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from undrift.aws import Api, Call
 from undrift.facets import passing_roles_to
-from undrift.kind import Blocked, Events, Grant, Kind, Named, Observed
+from undrift.kind import Blocked, Events, Grant, Kind, Named
+from undrift.observed import Observed
 from undrift.schema.shapes import Rule
 from undrift.schema.types import Reference
 from undrift.services import SAGEMAKER, sagemaker

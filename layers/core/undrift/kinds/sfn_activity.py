@@ -1,7 +1,8 @@
 """`sfn.Activity`: a name and its tags."""
 
 from undrift.aws import Api, Call
-from undrift.kind import TAGS, Events, Kind, Named, Observed
+from undrift.kind import TAGS, Events, Kind, Named
+from undrift.observed import Observed
 from undrift.schema.shapes import Rule
 from undrift.schema.types import Tags
 from undrift.services import SFN, sfn

@@ -9,21 +9,8 @@ from collections.abc import Iterator
 from undrift.aws import Api, Call, CallFailed
 from undrift.diff import Difference, compare, project
 from undrift.facets import passing_roles_to, using_keys_through
-from undrift.kind import (
-    TAGS,
-    Busy,
-    Change,
-    Events,
-    Facet,
-    Kind,
-    Named,
-    Observed,
-    OnError,
-    Unreadable,
-    Usable,
-    Verdict,
-    View,
-)
+from undrift.kind import TAGS, Change, Events, Facet, Kind, Named, OnError, Verdict, View
+from undrift.observed import Busy, Observed, Unreadable, Usable
 from undrift.schema.shapes import Rule
 from undrift.schema.types import ARN, Document, Reference, Tags, whole_number
 from undrift.services import SFN, sfn

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from undrift.aws import Api, Call
-from undrift.kind import Change, Events, Facet, Kind, Named, Observed, OnError, Verdict, nickname
+from undrift.kind import Change, Events, Facet, Kind, Named, OnError, Verdict, nickname
+from undrift.observed import Observed
 from undrift.problems import Problem
 from undrift.schema.shapes import Rule
 from undrift.schema.types import Pattern, Reference

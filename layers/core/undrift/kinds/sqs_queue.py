@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from undrift.aws import Api, Call
 from undrift.diff import Difference
 from undrift.facets import tagging
-from undrift.kind import TAGS, Change, Events, Facet, Kind, Named, Observed, OnError, Verdict
+from undrift.kind import TAGS, Change, Events, Facet, Kind, Named, OnError, Verdict
+from undrift.observed import Observed
 from undrift.problems import Problem
 from undrift.schema.policies import POLICY
 from undrift.schema.shapes import Rule

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from undrift.aws import Api
 from undrift.facets import tag_list, tag_map, tagging
-from undrift.kind import TAGS, Assigned, Busy, Gone, Observed, OnError, Phase, Usable, Verdict
+from undrift.kind import TAGS, Assigned, OnError, Verdict
+from undrift.observed import Busy, Gone, Observed, Phase, Usable
 from undrift.schema.naming import ack_spelling
 from undrift.schema.types import OWNER_TAG
 from undrift.values import Doc, Json, compact

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from undrift.aws import Api
 from undrift.facets import tag_list, tag_map, tagging
-from undrift.kind import TAGS, Observed, OnError, Verdict
+from undrift.kind import TAGS, OnError, Verdict
+from undrift.observed import Observed
 from undrift.schema.shapes import Rule
 from undrift.schema.types import ARN, Pattern, Reference, Tags
 from undrift.values import Doc, compact
