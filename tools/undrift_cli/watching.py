@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
@@ -36,7 +36,9 @@ def watch(deployment: Deployment, keys: Sequence[str], goal: Goal, timeout: floa
     started = time.monotonic()
     with (_live if sys.stdout.isatty() else _plain)() as show:
         while True:
-            progress = {each.key: _progress(each, goal) for each in deployment.read(keys)}
+            snapshots = deployment.read(keys)
+            offers = {each.key: each.stored.offers for each in snapshots if each.stored}
+            progress = {each.key: _progress(each, goal, offers) for each in snapshots}
             show(progress)
             marks = {each.mark for each in progress.values()}
             waiting = Mark.PENDING in marks or (Mark.STUCK in marks and Mark.TERMINAL not in marks)
@@ -50,13 +52,17 @@ def watch(deployment: Deployment, keys: Sequence[str], goal: Goal, timeout: floa
     return Exit.TERMINAL if Mark.TERMINAL in marks else Exit.TIMED_OUT if waiting else Exit.OK
 
 
-def _progress(snapshot: Snapshot, goal: Goal) -> Progress:
+def _progress(snapshot: Snapshot, goal: Goal, offers: Mapping[str, str]) -> Progress:
     if snapshot.row is None and goal != "deleted":
         raise not_found(snapshot.key)
     if snapshot.row is None and snapshot.stored is None:
         return Progress(Mark.DONE, "Deleted")
     status = snapshot.status(time.time())
     if goal != "deleted" and holds(status, READY if goal == "ready" else SYNCED):
+        # A target's change wakes its dependants. Until they have looked, their status speaks of the value before.
+        for target, taken in snapshot.stored.takes.items() if snapshot.stored else ():
+            if offers.get(target, taken) != taken:
+                return Progress(Mark.PENDING, f"Pending: it has yet to follow {label(target)}")
         return Progress(Mark.DONE, goal.capitalize())
     ready = condition(status, READY)
     text = f"{ready['reason']}: {ready['message']}".removesuffix(": ")

@@ -37,6 +37,7 @@ def resolve(run: Run, manifest: Manifest) -> Resolution:
         record.links[target] = ""
         run.lease.commit(state.put_edge(target, Dependant(run.key, holds=False)))
     others = state.records(targets)
+    run.takes = {target: digest(other.offer.values) for target, other in others.items()}
     # A field that is set after creation needs its target only to exist, so two resources may name each other.
     needed_ready = {target for name in manifest.kind.create_fields for target in named.get(name, ())}
     obstacles = {

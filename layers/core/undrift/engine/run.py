@@ -15,7 +15,7 @@ from undrift.tables.dynamo import Write
 from undrift.tables.lease import Lease
 from undrift.tables.record import Identity, Incarnation, Record
 from undrift.tables.state import StoredStatus
-from undrift.values import Doc
+from undrift.values import Doc, digest
 
 # Long enough for one call to time out, and for the pass to finish in order after it.
 RESERVE_SECONDS = 35
@@ -40,6 +40,8 @@ class Run:
     findings: Findings = field(default_factory=Findings)
     # This pass is the first to see a `sync`.
     asked_again: bool = False
+    # See `StoredStatus.takes`.
+    takes: dict[str, str] = field(default_factory=dict)
     # The operations that AWS has accepted.
     written: list[str] = field(default_factory=list)
 
@@ -77,7 +79,7 @@ class Run:
     def status_for(self, outcome: Outcome) -> StoredStatus:
         previous = self.stored.status if self.stored else {}
         status = build_status(previous, self.record.version, outcome, self.findings, self.now)
-        return StoredStatus(status, self.record.sync)
+        return StoredStatus(status, self.record.sync, digest(self.record.offer.values), self.takes)
 
     def record_intent(self, calls: Sequence[Call], outcome: Outcome, *writes: Write) -> None:
         """Store the calls before any is sent. Synced is cleared in the same transaction."""

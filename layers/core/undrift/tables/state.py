@@ -51,6 +51,9 @@ class TargetChanged(Exception):
 class StoredStatus:
     status: Doc
     sync: str
+    # Digests of what the resource offers to references, and of what each of its own targets offered when it looked.
+    offers: str
+    takes: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,8 @@ def checked(item: Item) -> Item:
 
 
 def stored_status(item: Item) -> StoredStatus:
-    return StoredStatus(json.loads(text(checked(item), "status")), text(item, "sync"))
+    status, takes = json.loads(text(checked(item), "status")), json.loads(text(item, "takes") or "{}")
+    return StoredStatus(status, text(item, "sync"), text(item, "offers"), takes)
 
 
 def stored_record(item: Item) -> Record | None:
@@ -86,8 +90,8 @@ class StateTable:
         return {text(item, "id"): stored_status(item) for item in self._get_many(keys, _STATUS)}
 
     def put_status(self, key: str, stored: StoredStatus) -> Write:
-        status = stored.status
-        return self._put(key, _STATUS, status=canonical(status), ready=holds(status, READY), sync=stored.sync or None)
+        private = {"sync": stored.sync, "offers": stored.offers, "takes": canonical(stored.takes)}
+        return self._put(key, _STATUS, status=canonical(stored.status), ready=holds(stored.status, READY), **private)
 
     def remove_status(self, key: str) -> Write:
         return self._remove(key, _STATUS)
