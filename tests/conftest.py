@@ -13,6 +13,8 @@ os.environ.update(
     AWS_CONFIG_FILE=os.devnull,
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
     AWS_EC2_METADATA_DISABLED="true",
+    # moto would load them again for each test that touches EC2.
+    MOTO_EC2_LOAD_DEFAULT_AMIS="false",
 )
 
 

@@ -152,6 +152,6 @@ class TestAnAssignedId:
         (first,) = self.made(world)
         delete = world.aws("ec2").delete_route_table if token else world.aws("ec2").delete_internet_gateway
         delete(**{f"{self.noun}Id": first})
-        world.live(62)
+        world.outlive_a_resync()
         assert self.made(world) == [world.status(key)["id"]] != [first]
         assert len([item for item in world.items() if item["part"]["S"] == "claim"]) == 1

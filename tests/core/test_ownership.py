@@ -151,7 +151,7 @@ def test_a_vanished_row_releases_the_resource_and_the_same_row_takes_it_up_again
     key = world.apply(queue(delaySeconds="1"))
     world.writes()
     world.remove_row(key)
-    world.live(61)
+    world.outlive_a_resync()
     assert (queue_names(world), world.writes(), world.item(key, "status")) == (["jobs"], [], None)
     assert not [item for item in world.items() if item["part"]["S"] == "claim" or "due" in item]
     world.apply(queue())

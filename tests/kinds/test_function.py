@@ -152,7 +152,7 @@ def test_a_failed_update_is_terminal_with_lambdas_reason_and_is_not_repeated(min
     assert world.state(key) == "Terminal: InvalidImage"
     assert live(world)["LastUpdateStatusReason"] in world.condition(key)["message"]
     world.apply(image_function(f"{IMAGE}:will-not-start", publish=True, tags={"a": "1"}))
-    world.live(61)
+    world.outlive_a_resync()
     assert world.writes() == [CODE, "TagResource"]
     assert not world.loops
     world.sync(key)

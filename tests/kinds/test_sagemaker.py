@@ -25,7 +25,7 @@ def serving(world, client):
 def again(world):
     """The writes so far, with those of one more pass and of a resync."""
     world.hint(KEY)
-    world.live(61)
+    world.outlive_a_resync()
     return world.writes()
 
 

@@ -46,7 +46,7 @@ def probes(world):
 
 def test_without_publish_there_is_no_version_and_awss_defaults_cause_no_write(world, versions):
     world.apply(machine())
-    world.live(61)
+    world.outlive_a_resync()
     assert world.writes() == ["CreateStateMachine"]
     assert (versions(), recorded(world)) == ([], None)
 
@@ -79,7 +79,7 @@ def test_what_is_no_real_change_cuts_no_version(world, versions, edit, writes):
     world.apply(machine(publish=True))
     world.writes()
     world.apply(machine(publish=True, **edit))
-    world.live(61)
+    world.outlive_a_resync()
     assert (world.writes(), versions()) == (writes, [1])
 
 

@@ -317,6 +317,15 @@ class World(logging.Handler):
             self.run(60)
             self.now = max(self.now, end)
 
+    def outlive_a_resync(self):
+        """Like `live(61)`, with one sweep for every ten minutes. Each resource falls due on the way."""
+        for _ in range(7):
+            end = self.now + 600
+            self.run(600)
+            self.now = max(self.now, end)
+            self.sweep()
+        self.run()
+
     # The botocore boundary.
 
     def before(self, model, context):

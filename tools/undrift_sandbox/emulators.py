@@ -102,8 +102,10 @@ class Ministack:
         inbox: asyncio.Queue[Message] = asyncio.Queue()
         outbox: asyncio.Queue[Message] = asyncio.Queue()
         inbox.put_nowait({"type": "lifespan.startup"})
-        self._lifespan = asyncio.ensure_future(self._app({"type": "lifespan"}, inbox.get, outbox.put))
+        lifespan = asyncio.ensure_future(self._app({"type": "lifespan"}, inbox.get, outbox.put))
         await outbox.get()
+        # Its shutdown only saves state and stops containers, and there are neither.
+        lifespan.cancel()
 
     async def _handle(self, request: Request) -> Response:
         path, _, query = request.target.partition("?")
