@@ -65,7 +65,8 @@ def test_no_value_is_changed_by_being_read():
         (CLEAN.replace("apiVersion: ", "apiVersion:\xa0"), "no-break spaces"),
         ("just words", "a.yaml:1: a manifest must be a mapping"),
         ("a: &a [*a]", "levels deep"),
-        ("[" * 5000, "levels deep"),
+        ("\n\n" + "[" * 5000, "a.yaml:3: more than 30 levels deep"),
+        ("- " * 5000, "levels deep"),
         (
             "a0: &a0 [x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1},' * 9}]\n" for i in range(1, 12)),
             "aliases are expanded",

@@ -4,10 +4,12 @@ import codecs
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.scanner import Scanner
 
 from undrift.manifest import MAX_DEPTH
 from undrift.problems import Path
@@ -15,6 +17,9 @@ from undrift.values import Doc, Json, canonical, parse_json
 
 # Aliases let a small file stand for a huge value. A manifest of the largest size has fewer values than this.
 _MAX_VALUES = 200_000
+# A List puts two levels around its manifests.
+_MAX_LEVELS = MAX_DEPTH + 2
+_TOO_DEEP = f"more than {MAX_DEPTH} levels deep"
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -46,11 +51,22 @@ class Document:
         return Document(value, {at[len(path) :]: line for at, line in self.lines.items() if at[: len(path)] == path})
 
 
+class _ShallowScanner(Scanner):
+    """The scanner's work on each bracket grows with the depth, so deep brackets are refused as they are met."""
+
+    def fetch_flow_collection_start(self, *args: Any, **kwargs: Any) -> None:
+        if self.flow_level > _MAX_LEVELS:
+            raise Unreadable(self.reader.line + 1, _TOO_DEEP)
+        super().fetch_flow_collection_start(*args, **kwargs)
+
+
 def parse_documents(data: bytes) -> Iterator[Document | Unreadable]:
     """Each document that is not empty. A fault inside one does not hide the next, but a syntax error ends the file."""
     try:
         text = _decode(data)
-        for node in YAML(typ="safe", pure=True).compose_all(io.StringIO(_without_json_tabs(text))):
+        yaml = YAML(typ="safe", pure=True)
+        yaml.Scanner = _ShallowScanner
+        for node in yaml.compose_all(io.StringIO(_without_json_tabs(text))):
             try:
                 builder = _Builder()
                 if (value := builder.build(node, ())) is not None:
@@ -67,7 +83,7 @@ def parse_documents(data: bytes) -> Iterator[Document | Unreadable]:
         position = getattr(error, "position", 0)
         yield Unreadable(text.count("\n", 0, position) + 1, f"not valid YAML: {str(error).splitlines()[0]}")
     except RecursionError:
-        yield Unreadable(1, f"more than {MAX_DEPTH} levels deep")
+        yield Unreadable(1, _TOO_DEEP)
 
 
 def _decode(data: bytes) -> str:
@@ -98,9 +114,8 @@ class _Builder:
     def build(self, node: Node, at: Path, depth: int = 0) -> Json:
         line = self.lines.setdefault(at, node.start_mark.line + 1)
         self.count += 1
-        # A List puts two levels around its manifests.
-        if depth > MAX_DEPTH + 2:
-            raise Unreadable(line, f"more than {MAX_DEPTH} levels deep")
+        if depth > _MAX_LEVELS:
+            raise Unreadable(line, _TOO_DEEP)
         if self.count > _MAX_VALUES:
             raise Unreadable(line, f"more than {_MAX_VALUES:,} values, once aliases are expanded")
         if not str(node.tag).startswith(_CORE):
