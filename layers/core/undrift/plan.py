@@ -222,10 +222,7 @@ class _Planner:
         attempt = replace(attempt, before=before, old_failure=digest(shown and shown.message), again=change.again)
         if last and last.input == digested:
             in_vain = last.stage is Stage.ACCEPTED and last.gap == gap
-            if last.stage is Stage.ACCEPTED and last.revision and self._may_be_stale(last):
-                self.plan.setbacks.append(_propagating(facet.name))
-                return True
-            if hold := self._hold(facet, last) if in_vain else self._pause(last):
+            if hold := self._hold(facet, last, in_vain=in_vain):
                 self.plan.setbacks.append(hold)
                 return True
             repeats = last.repeats + 1 if in_vain else 0
@@ -243,16 +240,15 @@ class _Planner:
             self.held.append(facet.name)
         return bool(calls or change.differences)
 
-    def _pause(self, last: Attempt) -> Setback | None:
-        """The back-off after a slow update that failed by AWS's fault."""
+    def _hold(self, facet: Facet, last: Attempt, *, in_vain: bool) -> Setback | None:
+        """Why not to write the same input again yet. `in_vain` says that the last write left the same differences."""
         if last.stage is Stage.RETRYING and last.failures and self.now < last.at + (_SLOW_PAUSE << last.failures - 1):
             return Retrying(last.reason, f"{last.message} (it will be tried again)", ceiling=30)
-        return None
-
-    def _hold(self, facet: Facet, last: Attempt) -> Setback | None:
-        """Why not to repeat a write that AWS accepted, and that has left the same differences."""
-        if self._may_be_stale(last):
+        # Where AWS has no revision, only the unchanged differences suggest that the read is stale.
+        if last.stage is Stage.ACCEPTED and (last.revision or in_vain) and self._may_be_stale(last):
             return _propagating(facet.name)
+        if not in_vain:
+            return None
         if last.repeats >= _FREE_REPEATS and self.now < last.at + min(3600, 10 << (last.repeats - _FREE_REPEATS)):
             message = f"the {facet.name} update has been made {last.repeats + 1} times, and AWS still differs"
             return Retrying("NotConverging", message)

@@ -28,7 +28,7 @@ def converge(run: Run, manifest: Manifest) -> Outcome:
     try:
         outcome = _rounds(run, manifest, resolution.wanted, setbacks)
     except Halt as halt:
-        raise Halt(*halt.setbacks, *setbacks) from None
+        return combine([*halt.setbacks, *setbacks], Settled())
     if isinstance(outcome, Settled):
         # Only now is it certain that the resource no longer uses what its manifest no longer names.
         drop_links(run, keep=resolution.targets)

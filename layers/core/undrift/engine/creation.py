@@ -6,7 +6,7 @@ from undrift.attempts import CREATE, Applied, Attempt, Stage
 from undrift.aws import Call, CallFailed
 from undrift.diff import declared_paths
 from undrift.engine.errors import after_failure
-from undrift.engine.presence import DISTRUST_SECONDS, claim_writes, claimed_by, take_claim
+from undrift.engine.presence import claim_writes, claimed_by, take_claim
 from undrift.engine.run import Halt, Run
 from undrift.kind import Assigned, Kind
 from undrift.outcome import Terminal, Waiting
@@ -44,7 +44,7 @@ def create(run: Run, kind: Kind, identity: Identity, wanted: Wanted) -> None:
     except CallFailed as failure:
         attempt, setback = after_failure(kind, attempt, failure, run.now)
         # A refusal says nothing of an earlier try that is in doubt, until reads have had time to show its result.
-        earlier = in_doubt and resource.creation and run.now < resource.creation.at + DISTRUST_SECONDS
+        earlier = in_doubt and resource.creation and resource.creation.is_recent(run.now)
         if attempt.latched or not (failure.uncertain or earlier):
             # Nothing was made, so what we remembered is still of the only resource that there may be.
             run.resource.applied = resource.applied

@@ -18,8 +18,6 @@ from undrift.tables.record import Creation, Identity, Incarnation, Offer
 from undrift.tables.state import ClaimTaken
 from undrift.values import Doc
 
-# How long after a create a resource's absence, or the absence of its tags, proves nothing.
-DISTRUST_SECONDS = 60
 # We hold no claim on a resource that is someone else's, so no event tells us when it goes.
 _CONFLICT_RECHECK = 300
 _PROPAGATING = Waiting("Propagating", "AWS does not show the new resource yet", ceiling=10)
@@ -42,7 +40,7 @@ def locate(run: Run, manifest: Manifest, spec: Doc, setbacks: list[Setback]) -> 
     if known and not _same(kind, known, wanted):
         if run.resource.released:
             run.record.resource = Incarnation(run.runtime.new_id(), policy=run.resource.policy)
-        elif observed := _look_if_ours(run, kind, known):
+        elif observed := look_if_ours(run, kind, known):
             if known.place != wanted.place:
                 setbacks.append(cannot_change(f"{REGION} ({known.place.region})"))
             elif isinstance(kind.identity, Named) and callable(kind.identity.source):
@@ -72,7 +70,7 @@ def look(run: Run, kind: Kind, identity: Identity, *, to_delete: bool = False) -
     """Read the resource, closing an open create. Raises Foreign, or Halt while a read cannot be trusted."""
     resource, api = run.resource, run.api(kind, identity)
     creation = resource.creation
-    fresh = creation is not None and run.now < creation.at + DISTRUST_SECONDS
+    fresh = creation is not None and creation.is_recent(run.now)
     key = identity.key
     if key is None and creation and isinstance(kind.identity, Assigned):
         key = kind.identity.find(api, resource.uid)
@@ -173,7 +171,7 @@ def _is_ours(kind: Kind, resource: Incarnation, observed: Observed) -> bool:
     return resource.birth is not None and observed.birth == resource.birth
 
 
-def _look_if_ours(run: Run, kind: Kind, identity: Identity) -> Observed | None:
+def look_if_ours(run: Run, kind: Kind, identity: Identity) -> Observed | None:
     try:
         return look(run, kind, identity, to_delete=True)
     except Foreign:

@@ -29,8 +29,9 @@ class Resolution:
 
 def resolve(run: Run, manifest: Manifest) -> Resolution:
     record, state = run.record, run.runtime.state
-    named = {name: {str(link.target) for link in _links(value)} for name, value in manifest.spec.items()}
-    links = list(_links(manifest.spec))
+    by_field = {name: list(_links(value)) for name, value in manifest.spec.items()}
+    named = {name: {str(link.target) for link in each} for name, each in by_field.items()}
+    links = [link for each in by_field.values() for link in each]
     targets = frozenset(str(link.target) for link in links)
     # The edge goes in before the target is read. A target that changes after that read will find it.
     for target in sorted(targets - record.links.keys()):

@@ -6,13 +6,13 @@ from undrift.attempts import DELETE, Attempt, Stage
 from undrift.aws import CallFailed
 from undrift.engine.converge import converge
 from undrift.engine.errors import explain
-from undrift.engine.presence import Foreign, answer_to, look, names_known_resource
+from undrift.engine.presence import answer_to, look_if_ours, names_known_resource
 from undrift.engine.references import drop_links, holders
 from undrift.engine.run import Halt, Run
 from undrift.kind import Blocked, Kind
 from undrift.manifest import DeletionPolicy, Manifest, deletion_policy
 from undrift.observed import Busy, Observed
-from undrift.outcome import Outcome, Retrying, Settled, Waiting, combine, unfinished
+from undrift.outcome import Outcome, Retrying, Settled, Waiting, unfinished
 from undrift.problems import Invalid
 from undrift.tables.desired import Row, RowChanged
 from undrift.tables.dynamo import Write
@@ -79,11 +79,7 @@ def _in_use(run: Run) -> Waiting | None:
 
 def _keep_up(run: Run, manifest: Manifest) -> list[Waiting | Retrying]:
     """The wait may be long, and the resource is in use, so its drift is still repaired."""
-    try:
-        outcome = converge(run, manifest)
-    except Halt as halt:
-        outcome = combine(halt.setbacks, Settled())
-    pending = unfinished(outcome)
+    pending = unfinished(converge(run, manifest))
     return [pending] if pending else []
 
 
@@ -121,10 +117,7 @@ def _remains(run: Run, kind: Kind, identity: Identity) -> Observed | None:
     if DELETE in run.resource.applied.attempts:
         # It has been seen since it was created, so not-found is now the answer that we are waiting for.
         run.resource.creation = None
-    try:
-        observed = look(run, kind, run.resource.identity or identity, to_delete=True)
-    except Foreign:
-        return None
+    observed = look_if_ours(run, kind, run.resource.identity or identity)
     if observed and run.stored:
         run.note(fields=run.stored.status | observed.status)
     return observed

@@ -9,6 +9,9 @@ from undrift.aws import Place
 from undrift.manifest import DeletionPolicy
 from undrift.values import Doc, canonical
 
+# How long after a create a resource's absence, or the absence of its tags, proves nothing.
+_DISTRUST_SECONDS = 60
+
 
 @dataclass(frozen=True)
 class Identity:
@@ -24,6 +27,9 @@ class Creation:
     at: float
     accepted: bool = False
     seen: bool = False
+
+    def is_recent(self, now: float) -> bool:
+        return now < self.at + _DISTRUST_SECONDS
 
 
 @dataclass(frozen=True)
