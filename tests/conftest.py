@@ -29,7 +29,7 @@ def world():
 @pytest.fixture
 def ministack_world():
     """For what moto drops: several Lambda settings, and the versions of a state machine."""
-    from tests.support.world import World
+    from tests.support.world import BEYOND_MOTO, World
 
-    with World(on_ministack=("iam", "kms", "lambda", "s3", "sqs", "stepfunctions")) as made:
+    with World(on_ministack=("iam", *BEYOND_MOTO)) as made:
         yield made

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.data import public
 from tests.support.manifests import ACCOUNT, function, group, queue, role, vpc
-from tests.support.world import SETTINGS, matches_a_rule
+from tests.support.pipeline import SETTINGS, matches_a_rule
 from undrift.engine.hints import Unparsable, read_hints
 from undrift.events import touched_claims
 from undrift.kinds import KINDS

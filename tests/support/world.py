@@ -1,153 +1,46 @@
-"""The real core in one process: AWS is an emulator behind the sandbox's gateway, and time is virtual.
+"""What a test drives: a user's actions, one invocation at a time, and faults that are placed by hand."""
 
-The stream, the rules, the hint queue and the wait loop are played here. The end-to-end tests run the deployed ones.
-"""
-
-import bisect
-import io
 import itertools
 import json
-import logging
-from collections import deque
-from dataclasses import dataclass
-from functools import cache
-from urllib.parse import urlsplit
 
-import botocore.session
-from botocore.awsrequest import AWSResponse
-from moto.core.base_backend import BackendDict
-from moto.events.models import EventPattern
-from urllib3 import HTTPResponse
-
-from tests.support.manifests import ACCOUNT, key_of, trust
-from undrift.aws import Clients
-from undrift.engine.hints import read_hints
-from undrift.engine.loops import Turn
-from undrift.engine.reconcile import on_hint, on_wake
-from undrift.engine.runtime import Runtime, Settings
+from tests.support.local_aws import error
+from tests.support.manifests import key_of, trust
+from tests.support.pipeline import Crash, Pipeline
 from undrift.engine.sweep import sweep
-from undrift.events import event_patterns
-from undrift.kinds import KINDS
 from undrift.status import condition
 from undrift.tables.desired import DesiredTable
 from undrift.tables.snapshot import read_snapshots
 from undrift.tables.state import StateTable
-from undrift_sandbox.cloudtrail import Caller
-from undrift_sandbox.emulators import Ministack, Moto
-from undrift_sandbox.gateway import Gateway
-from undrift_sandbox.wire import Request
 
-SETTINGS = Settings(
-    partition="aws",
-    account=ACCOUNT,
-    region="us-east-1",
-    desired_table="desired",
-    state_table="state",
-    hint_queue="hint-queue",
-    dead_letter_queue="dead-letter-queue",
-    wait_loop=f"arn:aws:states:us-east-1:{ACCOUNT}:stateMachine:wait-loop",
-    own_role=f"arn:aws:iam::{ACCOUNT}:role/reconciler",
-    resync_seconds="3600",
-)
-TIMEOUT = 120
-_MOTO = Moto()
+# moto has no versions of a state machine, and drops several of a function's and a queue's settings.
+BEYOND_MOTO = ("kms", "lambda", "s3", "sqs", "stepfunctions")
 
 
-class Crash(BaseException):
-    """Lambda kills the process: no `except Exception` runs."""
-
-
-@dataclass
-class Sent:
-    service: str
-    operation: str
-    params: dict
-
-    @property
-    def managed_write(self):
-        plumbing = self.service == "dynamodb" or "Message" in self.operation or "Execution" in self.operation
-        return not plumbing and not self.operation.startswith(("Get", "List", "Describe"))
-
-
-@cache
-def _ministack():
-    return Ministack(port=9)
-
-
-@cache
-def _session(access_key):
-    """Shared by all tests, because making clients takes longer than most tests do."""
-    session = botocore.session.get_session()
-    session.set_credentials(access_key, "testing")
-    session.register("before-send", lambda request, **_: World.current.transmit(request))
-    if access_key == "undrift":
-        session.register("before-parameter-build", lambda params, context, **_: context.update(params=dict(params)))
-        session.register("before-call", lambda model, context, **_: World.current.before(model, context))
-        session.register("after-call", lambda context, parsed, **_: World.current.after(context, parsed))
-    return session
-
-
-@cache
-def _clients():
-    return Clients(_session("undrift"))
-
-
-@cache
-def _user_client(service, region):
-    return _session("user").create_client(service, region_name=region)
-
-
-class World(logging.Handler):
-    current = None
-
-    def __init__(self, on_ministack=()):
-        super().__init__(logging.ERROR)
-        self.now = 1_800_000_000.0
-        self.kinds = dict(KINDS)
-        self.hints = deque()
-        self.loops = {}
-        self.dead_letters = []
-        self._timers = []
+class World(Pipeline):
+    def __init__(self, *arguments, **settings):
+        super().__init__(*arguments, **settings)
         self.sent = []
-        self.errors = []
-        self.rules_enabled = True
         # Each is called with a `Sent` before the call, and may raise, or return (status, reply) in AWS's place.
         self.before_hooks = []
         # Each is called with a `Sent` and the reply, which it may change.
         self.after_hooks = []
-        self._on_ministack = on_ministack
-        ids = itertools.count()
-        self.runtime = Runtime(SETTINGS, _clients(), self.kinds, lambda: self.now, lambda: f"{next(ids):032x}")
-        self._gateway = Gateway(
-            self._emulate, self._caller, lambda _: None, self._publish, lambda: self.now, self._later
-        )
+        self.layers.append(self._hooked)
 
     def __enter__(self):
-        World.current = self
-        BackendDict.reset()
-        if self._on_ministack:
-            _ministack()(Request("POST", "/_ministack/reset", {}, b""), "")
-        logging.getLogger("undrift").addHandler(self)
-        self._create_tables()
+        super().__enter__()
         self.aws("iam").create_role(RoleName="execution", AssumeRolePolicyDocument=trust())
         self.hints.clear()
         return self
 
-    def __exit__(self, *_):
-        logging.getLogger("undrift").removeHandler(self)
-        assert not self.errors, "the core logged an error that the test did not expect"
-
-    def emit(self, record):
-        self.errors.append(self.format(record))
+    def __exit__(self, failure, *_):
+        super().__exit__()
+        assert failure or not self.errors, f"the core logged an error that the test did not expect: {self.errors[0]}"
 
     # What a user does.
 
-    def aws(self, service, region="us-east-1"):
-        return _user_client(service, region)
-
     def put(self, key, **attributes):
         self.aws("dynamodb").put_item(TableName="desired", Item={"id": {"S": key}, **attributes})
-        self.hint(key)
+        self.row_changed(key)
 
     def push(self, *documents):
         for document in documents:
@@ -173,11 +66,11 @@ class World(logging.Handler):
 
     def mark(self, key, **attributes):
         DesiredTable(self.aws("dynamodb"), "desired").mark(key, **attributes)
-        self.hint(key)
+        self.row_changed(key)
 
     def remove_row(self, key):
         self.aws("dynamodb").delete_item(TableName="desired", Key={"id": {"S": key}})
-        self.hint(key)
+        self.row_changed(key)
 
     # What a user sees.
 
@@ -230,10 +123,7 @@ class World(logging.Handler):
 
         def hook(sent):
             if sent.operation == operation and next(remaining, None) is not None:
-                return status, {
-                    "Error": {"Code": code, "Message": message},
-                    "ResponseMetadata": {"HTTPStatusCode": status},
-                }
+                return status, error(code, message, status)
             return None
 
         self.before_hooks.append(hook)
@@ -273,25 +163,21 @@ class World(logging.Handler):
 
     def step(self, until=float("inf")):
         """Deliver one hint or, with none, end the earliest wait. False means that there was nothing to do."""
+        name = min(self.loops, key=lambda each: self.loops[each][0], default=None)
+        due = self.loops[name][0] if name else float("inf")
         try:
             if self.hints:
-                for hint in read_hints(self.runtime, self.hints.popleft()):
-                    on_hint(self.runtime, hint.key, self.now + TIMEOUT, by_event=hint.by_event)
-                return True
-            name = min(self.loops, key=lambda each: self.loops[each][0], default=None)
-            if self._timers and self._timers[0][0] <= min(until, self.loops[name][0] if name else until):
-                at, action = self._timers.pop(0)
-                self.now = max(self.now, at)
-                action()
-                return True
-            if name is None or self.loops[name][0] > until:
+                self.run_reconcile([self.hints.popleft()])
+            elif self.timers and self.timers[0][0] <= min(until, due):
+                self.ring()
+            elif name and due <= until:
+                self.now = max(self.now, due)
+                self.run_wake(name)
+            else:
                 return False
-            at, turn = self.loops.pop(name)
-            self.now = max(self.now, at)
-            if following := on_wake(self.runtime, turn, self.now + TIMEOUT).next_turn:
-                self.loops[name] = (self.now + following.seconds, following)
         except Crash:
-            pass
+            # The worst case: neither the message nor the task is tried again.
+            self.waking.clear()
         return True
 
     def run(self, seconds=30):
@@ -326,84 +212,11 @@ class World(logging.Handler):
             self.sweep()
         self.run()
 
-    # The botocore boundary.
-
-    def before(self, model, context):
-        sent = context["sent"] = Sent(model.service_model.service_name, model.name, context["params"])
-        answers = (hook(sent) for hook in (*self.before_hooks, self._plumbing))
-        answer = next(filter(None, answers), None)
-        if sent.params.get("QueueUrl") != SETTINGS.hint_queue:
+    def _hooked(self, sent, proceed):
+        answer = next(filter(None, (hook(sent) for hook in list(self.before_hooks))), None)
+        if sent.params.get("QueueUrl") != self.runtime.settings.hint_queue:
             self.sent.append(sent)
-        return answer and (AWSResponse("", answer[0], {}, None), answer[1])
-
-    def after(self, context, reply):
+        reply = answer[1] if answer else proceed(sent)
         for hook in list(self.after_hooks):
-            hook(context["sent"], reply)
-
-    def transmit(self, prepared):
-        url = urlsplit(prepared.url)
-        headers = {name.lower(): v.decode() if isinstance(v, bytes) else v for name, v in prepared.headers.items()}
-        body = prepared.body.read() if hasattr(prepared.body, "read") else prepared.body or b""
-        target = url.path + (f"?{url.query}" if url.query else "")
-        request = Request(prepared.method, target, {"host": url.netloc, **headers}, b"")
-        response = self._gateway.handle(request.with_body(body.encode() if isinstance(body, str) else body))
-        raw = HTTPResponse(io.BytesIO(response.body), preload_content=False)
-        return AWSResponse(prepared.url, response.status, response.headers, raw)
-
-    def _plumbing(self, sent):
-        params = sent.params
-        if sent.operation == "StartExecution":
-            turn = Turn(**json.loads(params["input"]))
-            self.loops[params["name"]] = (self.now + turn.seconds, turn)
-        elif sent.operation == "StopExecution":
-            self.loops.pop(params["executionArn"].rpartition(":")[2], None)
-        elif params.get("QueueUrl") == SETTINGS.dead_letter_queue:
-            self.dead_letters.append(params["MessageBody"])
-        elif params.get("QueueUrl") == SETTINGS.hint_queue:
-            self.hints.extend(entry["MessageBody"] for entry in params.get("Entries", []))
-            return 200, {"Attributes": {"ApproximateNumberOfMessages": str(len(self.hints))}}
-        else:
-            return None
-        return 200, {}
-
-    def _later(self, seconds, action):
-        bisect.insort(self._timers, (self.now + seconds, action), key=lambda timer: timer[0])
-
-    def _emulate(self, request, service):
-        return (_ministack() if service in self._on_ministack else _MOTO)(request, service)
-
-    def _caller(self, access_key):
-        return Caller("Undrift-reconcile", SETTINGS.own_role) if access_key == "undrift" else Caller()
-
-    def _publish(self, event):
-        if self.rules_enabled and matches_a_rule(event, event_patterns(self.kinds.values()).values()):
-            self.hints.append(json.dumps(event))
-
-    def _create_tables(self):
-        def schema(*names):
-            return [{"AttributeName": n, "KeyType": t} for n, t in zip(names, ("HASH", "RANGE"), strict=False)]
-
-        def types(**attributes):
-            return [{"AttributeName": name, "AttributeType": type_} for name, type_ in attributes.items()]
-
-        create = self.aws("dynamodb").create_table
-        create(
-            TableName="desired",
-            KeySchema=schema("id"),
-            AttributeDefinitions=types(id="S"),
-            BillingMode="PAY_PER_REQUEST",
-        )
-        create(
-            TableName="state",
-            KeySchema=schema("id", "part"),
-            AttributeDefinitions=types(id="S", part="S", lane="S", due="N"),
-            GlobalSecondaryIndexes=[
-                {"IndexName": "due", "KeySchema": schema("lane", "due"), "Projection": {"ProjectionType": "KEYS_ONLY"}}
-            ],
-            BillingMode="PAY_PER_REQUEST",
-        )
-
-
-def matches_a_rule(event, patterns):
-    """By moto's implementation of EventBridge's matching, not ours."""
-    return any(EventPattern.load(json.dumps(pattern)).matches_event(event) for pattern in patterns)
+            hook(sent, reply)
+        return reply

@@ -1,0 +1,226 @@
+"""AWS in this process: the emulators behind the sandbox's gateway, on a virtual clock, and clients that reach them.
+
+Every call of undrift's passes through `layers`, which is where tests watch it or make it fail.
+"""
+
+import base64
+import bisect
+import io
+import json
+import logging
+import pickle
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cache, partial, reduce
+from urllib.parse import urlsplit
+
+import botocore.session
+import time_machine
+from botocore.awsrequest import AWSResponse
+from botocore.exceptions import ClientError
+from moto.core.base_backend import BackendDict
+from moto.moto_api._internal import mock_random
+from urllib3 import HTTPResponse
+
+from tests.support.manifests import ACCOUNT
+from undrift.aws import Clients
+from undrift_sandbox.cloudtrail import Caller
+from undrift_sandbox.emulators import Ministack, Moto
+from undrift_sandbox.gateway import Gateway
+from undrift_sandbox.wire import Request
+
+OWN_ROLE = f"arn:aws:iam::{ACCOUNT}:role/reconciler"
+_MOTO = Moto()
+
+
+@dataclass
+class Sent:
+    service: str
+    operation: str
+    params: dict
+    region: str = field(default="us-east-1", compare=False)
+    # Makes the call for real.
+    transmit: object = field(default=None, compare=False, repr=False)
+
+    @property
+    def is_read(self):
+        return self.operation.startswith(("BatchGet", "Describe", "Get", "List", "Query", "Scan"))
+
+    @property
+    def is_plumbing(self):
+        """It is to the stack's own tables, queues or wait loop."""
+        return (
+            self.service == "dynamodb"
+            or "Message" in self.operation
+            or "Execution" in self.operation
+            or (self.params.get("QueueUrl") == "hint-queue")
+        )
+
+    @property
+    def managed_write(self):
+        return not (self.is_plumbing or self.is_read)
+
+    @property
+    def question(self):
+        return self.service, self.region, self.operation, repr(self.params)
+
+
+def error(code, message="refused", status=400):
+    return {"Error": {"Code": code, "Message": message}, "ResponseMetadata": {"HTTPStatusCode": status}}
+
+
+class _Intercepted:
+    """A base class of every client here. `_make_api_call` is the method that all of a client's operations call."""
+
+    def _make_api_call(self, operation, params):
+        def transmit(params):
+            try:
+                return super(_Intercepted, self)._make_api_call(operation, params)
+            except ClientError as refusal:
+                return refusal.response
+
+        aws, meta = LocalAws.current, self.meta
+        sent = Sent(meta.service_model.service_name, operation, dict(params), meta.region_name, transmit)
+        reply = aws.intercept(sent) if self.is_undrift else aws.deliver(sent)
+        if "Error" in reply:
+            raise self.exceptions.from_code(reply["Error"].get("QueryErrorCode") or reply["Error"]["Code"])(
+                reply, operation
+            )
+        return reply
+
+
+@cache
+def _clients(access_key):
+    """Shared by all tests, because making clients takes longer than most tests do."""
+
+    def intercept(base_classes, class_attributes, **_):
+        base_classes.insert(0, _Intercepted)
+        class_attributes["is_undrift"] = access_key == "undrift"
+
+    session = botocore.session.get_session()
+    session.set_credentials(access_key, "testing")
+    session.register("creating-client-class", intercept)
+    session.register("before-send", lambda request, **_: LocalAws.current.over_http(request))
+    return Clients(session)
+
+
+@cache
+def _ministack():
+    ministack = Ministack(port=9)
+    logging.getLogger().setLevel(logging.WARNING)
+    return ministack
+
+
+class LocalAws:
+    current = None
+
+    def __init__(self, on_ministack=(), *, quick_tables=True):
+        self._now = 1_800_000_000.0
+        self.timers = []
+        self.clients, self.user_clients = _clients("undrift"), _clients("user")
+        # The outermost first. Each takes a `Sent` and a function that passes one on, and returns the reply.
+        self.layers = []
+        self._on_ministack, self._quick_tables = on_ministack, quick_tables
+        self._gateway = Gateway(
+            self._emulate, self._caller, self._log, self.publish, lambda: self.now, self._slow_state
+        )
+        # Replies to reads, which hold until anything happens.
+        self._known = {}
+        self._calendar = None
+        self.cleanup = ExitStack()
+
+    def __enter__(self):
+        LocalAws.current = self
+        BackendDict.reset()
+        mock_random.seed(0)
+        _ministack()(Request("POST", "/_ministack/reset", {}, b""), "")
+        return self
+
+    def __exit__(self, *_):
+        self.cleanup.close()
+
+    @property
+    def now(self):
+        return self._now
+
+    @now.setter
+    def now(self, value):
+        self._now = value
+        if self._calendar:
+            self._calendar.move_to(value)
+
+    def share_the_clock(self):
+        """Have the emulators stamp their resources with virtual time, so that a run does not depend on its speed."""
+        self._calendar = self.cleanup.enter_context(time_machine.travel(self.now, tick=False))
+
+    def aws(self, service, region="us-east-1"):
+        """A user's client."""
+        return self.user_clients.get(service, region)
+
+    def later(self, seconds, action):
+        bisect.insort(self.timers, (self.now + seconds, action), key=lambda timer: timer[0])
+
+    def ring(self):
+        """Let time pass until the next timer, and run it."""
+        at, action = self.timers.pop(0)
+        self.now = max(self.now, at)
+        action()
+
+    def publish(self, event):
+        """Takes what EventBridge would."""
+
+    def intercept(self, sent):
+        return reduce(lambda inner, layer: partial(layer, proceed=inner), reversed(self.layers), self.deliver)(sent)
+
+    def deliver(self, sent):
+        """The reply of AWS itself."""
+        if sent.service == "dynamodb":
+            return _ask_tables(sent) if self._quick_tables else sent.transmit(sent.params)
+        # A function's state follows the clock, not a timer.
+        if not sent.is_read or sent.service == "lambda":
+            return sent.transmit(sent.params)
+        if sent.question not in self._known:
+            self._known[sent.question] = pickle.dumps(sent.transmit(sent.params))
+        return pickle.loads(self._known[sent.question])
+
+    def over_http(self, prepared):
+        url = urlsplit(prepared.url)
+        headers = {name.lower(): v.decode() if isinstance(v, bytes) else v for name, v in prepared.headers.items()}
+        body = prepared.body.read() if hasattr(prepared.body, "read") else prepared.body or b""
+        target = url.path + (f"?{url.query}" if url.query else "")
+        request = Request(prepared.method, target, {"host": url.netloc, **headers}, b"")
+        response = self._gateway.handle(request.with_body(body.encode() if isinstance(body, str) else body))
+        raw = HTTPResponse(io.BytesIO(response.body), preload_content=False)
+        return AWSResponse(prepared.url, response.status, response.headers, raw)
+
+    def _slow_state(self, seconds, end):
+        def forget_and_end():
+            self._known.clear()
+            end()
+
+        self.later(seconds, forget_and_end)
+
+    def _log(self, call):
+        if call["write"] and call["service"] != "dynamodb":
+            self._known.clear()
+
+    def _emulate(self, request, service):
+        return (_ministack() if service in self._on_ministack else _MOTO)(request, service)
+
+    def _caller(self, access_key):
+        return Caller("Undrift-reconcile", OWN_ROLE) if access_key == "undrift" else Caller()
+
+
+def _ask_tables(sent):
+    """Most calls are to the two tables, so these skip HTTP. It is ministack's DynamoDB, as in the sandbox."""
+    from ministack.services.dynamodb import handle_request
+
+    body = json.dumps(sent.params, default=lambda blob: base64.b64encode(blob).decode())
+    try:
+        handle_request("POST", "/", {"x-amz-target": f"DynamoDB.{sent.operation}"}, body, {}).send(None)
+    except StopIteration as done:
+        status, _, text = done.value
+    reply = json.loads(text, object_hook=lambda each: {"B": base64.b64decode(each["B"])} if "B" in each else each)
+    if status == 200:
+        return reply
+    return reply | error(reply["__type"].rpartition("#")[2], reply.get("message") or reply.get("Message"), status)

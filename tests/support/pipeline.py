@@ -1,0 +1,194 @@
+"""The stack, with its four real handlers. The stream, the rules, the hint queue and the wait loop are played here."""
+
+import io
+import itertools
+import json
+import logging
+import os
+from collections import deque
+from contextvars import ContextVar
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from unittest.mock import patch
+
+from moto.events.models import EventPattern
+
+from tests.support.local_aws import OWN_ROLE, LocalAws
+from tests.support.manifests import ACCOUNT
+from undrift.engine.loops import Turn
+from undrift.engine.runtime import Runtime, Settings
+from undrift.events import event_patterns
+from undrift.kinds import KINDS
+from undrift_handlers import dispatch, invocation, reconcile, sweep, wake
+
+SETTINGS = Settings(
+    partition="aws",
+    account=ACCOUNT,
+    region="us-east-1",
+    desired_table="desired",
+    state_table="state",
+    hint_queue="hint-queue",
+    dead_letter_queue="dead-letter-queue",
+    wait_loop=f"arn:aws:states:us-east-1:{ACCOUNT}:stateMachine:wait-loop",
+    own_role=OWN_ROLE,
+    resync_seconds="3600",
+)
+TIMEOUT = 120
+# The invocation whose code is running.
+RUNNING = ContextVar("invocation", default=None)
+
+
+class Crash(BaseException):
+    """Lambda kills the process: no `except Exception` runs."""
+
+
+@dataclass(eq=False)
+class Invocation:
+    """Lambda's context object."""
+
+    function_name: str
+    aws_request_id: str
+    began: float
+    clock: object
+    memory_limit_in_mb = 256
+    invoked_function_arn = "arn"
+
+    def get_remaining_time_in_millis(self):
+        return (self.began + TIMEOUT - self.clock()) * 1000
+
+
+class Pipeline(LocalAws):
+    def __init__(self, on_ministack=(), *, quick_tables=True, **settings):
+        super().__init__(on_ministack, quick_tables=quick_tables)
+        self.kinds = dict(KINDS)
+        # Message bodies.
+        self.hints = deque()
+        # By execution name: when its wait ends, and its turn.
+        self.loops = {}
+        # The turns of the executions that are in their task.
+        self.waking = {}
+        self.dead_letters = []
+        self.rules_enabled = True
+        # What the handlers have logged, and the errors among it.
+        self.log, self.errors = io.StringIO(), []
+        # Each is called with an invocation that has ended, and whether it returned.
+        self.on_end = []
+        self._requests, ids = itertools.count(1), itertools.count()
+        self.runtime = Runtime(
+            replace(SETTINGS, **settings), self.clients, self.kinds, lambda: self.now, lambda: f"{next(ids):032x}"
+        )
+
+    def __enter__(self):
+        super().__enter__()
+        for module in (dispatch, invocation, reconcile, sweep, wake):
+            self.cleanup.enter_context(patch.object(module, "runtime", lambda: self.runtime))
+        self.cleanup.enter_context(patch.dict(os.environ, POWERTOOLS_METRICS_DISABLED="true"))
+        self.cleanup.enter_context(patch.object(invocation.logger.registered_handler, "stream", self.log))
+        errors = logging.Handler(logging.ERROR)
+        errors.emit = lambda record: self.errors.append(errors.format(record))
+        logging.getLogger("undrift").addHandler(errors)
+        self.cleanup.callback(logging.getLogger("undrift").removeHandler, errors)
+        self._create_tables()
+        return self
+
+    def invoke(self, module, event):
+        name = module.__name__.rpartition(".")[2]
+        context = Invocation(name, f"{name}#{next(self._requests)}", self.now, lambda: self.now)
+        token = RUNNING.set(context)
+        try:
+            result = module.handler(event, context)
+        except (Crash, Exception):
+            self._ended(context, token, returned=False)
+            raise
+        if module is wake:
+            self._turned(event["loop"], result)
+        self._ended(context, token, returned=True)
+        return result
+
+    def run_dispatch(self, keys):
+        self.invoke(dispatch, {"Records": [{"dynamodb": {"Keys": {"id": {"S": key}}}} for key in keys]})
+
+    def run_reconcile(self, bodies):
+        """Returns the messages that it reports as failed."""
+        records = [{"messageId": str(i), "body": body, "eventSourceARN": "hints"} for i, body in enumerate(bodies)]
+        failures = self.invoke(reconcile, {"Records": records})["batchItemFailures"]
+        return [bodies[int(each["itemIdentifier"])] for each in failures]
+
+    def run_wake(self, name):
+        """One turn of a wait loop. If `wake` fails, the loop is left in `waking`."""
+        _, turn = self.loops.pop(name)
+        self.waking[name] = turn
+        self.invoke(wake, asdict(turn))
+
+    def run_sweep(self):
+        self.invoke(sweep, {})
+
+    def enqueue(self, body, delay=0):
+        self.hints.append(body)
+
+    def row_changed(self, key):
+        """What the table's stream does."""
+        self.enqueue(json.dumps({"id": key, "cause": "the row was written"}))
+
+    def publish(self, event):
+        if self.rules_enabled and matches_a_rule(event, event_patterns(self.kinds.values()).values()):
+            self.enqueue(json.dumps(event))
+
+    def deliver(self, sent):
+        params = sent.params
+        if sent.operation == "StartExecution" and params["stateMachineArn"] == SETTINGS.wait_loop:
+            turn = Turn(**json.loads(params["input"]))
+            self.loops[params["name"]] = (self.now + turn.seconds, turn)
+        elif sent.operation == "StopExecution":
+            for executions in (self.loops, self.waking):
+                executions.pop(params["executionArn"].rpartition(":")[2], None)
+        elif params.get("QueueUrl") == SETTINGS.dead_letter_queue:
+            self.dead_letters.append(params["MessageBody"])
+        elif params.get("QueueUrl") == SETTINGS.hint_queue:
+            for entry in params.get("Entries", []):
+                self.enqueue(entry["MessageBody"], entry["DelaySeconds"])
+            return {"Attributes": {"ApproximateNumberOfMessages": str(len(self.hints))}}
+        else:
+            return super().deliver(sent)
+        return {}
+
+    def _turned(self, name, result):
+        if self.waking.pop(name, None) and "done" not in result:
+            self.loops[name] = (self.now + result["seconds"], Turn(**result))
+
+    def _ended(self, context, token, *, returned):
+        RUNNING.reset(token)
+        for listener in self.on_end:
+            listener(context, returned)
+
+    def _create_tables(self):
+        def schema(*names):
+            return [{"AttributeName": n, "KeyType": t} for n, t in zip(names, ("HASH", "RANGE"), strict=False)]
+
+        def types(**attributes):
+            return [{"AttributeName": name, "AttributeType": type_} for name, type_ in attributes.items()]
+
+        create = self.aws("dynamodb").create_table
+        create(
+            TableName="desired",
+            KeySchema=schema("id"),
+            AttributeDefinitions=types(id="S"),
+            BillingMode="PAY_PER_REQUEST",
+        )
+        create(
+            TableName="state",
+            KeySchema=schema("id", "part"),
+            AttributeDefinitions=types(id="S", part="S", lane="S", due="N"),
+            GlobalSecondaryIndexes=[
+                {"IndexName": "due", "KeySchema": schema("lane", "due"), "Projection": {"ProjectionType": "KEYS_ONLY"}}
+            ],
+            BillingMode="PAY_PER_REQUEST",
+        )
+
+
+def matches_a_rule(event, patterns):
+    """By moto's implementation of EventBridge's matching, not ours."""
+    return any(_pattern(json.dumps(pattern)).matches_event(event) for pattern in patterns)
+
+
+_pattern = cache(EventPattern.load)
