@@ -4,7 +4,7 @@
 - If its service requires acceptance it rests in `pendingAcceptance`, until the provider accepts or rejects it.
 - A create that repeats a client token gives the first one's result, or an error if its parameters differ.
 - Deleting a service that has connections fails inside a 200.
-- Endpoints and services keep the settings that moto drops.
+- Endpoints and services keep the settings that moto drops. An endpoint of no stated type is a gateway.
 """
 
 from collections import defaultdict
@@ -24,14 +24,18 @@ class VpcEndpoints(ByOperation):
         super().__init__(surroundings)
         # By id: the fields that are laid over moto's.
         self._kept: dict[str, Reply] = defaultdict(dict)
+        self._routed: dict[str, list[str]] = {}
         self._tokens: dict[tuple[str, str, str], tuple[Reply, Reply]] = {}
 
     def create_vpc_endpoint(self, exchange: Exchange, params: Reply) -> Reply:
         def create() -> Reply:
             service = self._service(exchange, params.get("ServiceName", ""))
-            endpoint: Reply = exchange.reply()["VpcEndpoint"]
+            endpoint: Reply = exchange.ask("CreateVpcEndpoint", **{"VpcEndpointType": "Gateway", **params})[
+                "VpcEndpoint"
+            ]
             key = endpoint["VpcEndpointId"]
             self._kept[key] = {"PrivateDnsEnabled": False, "ServiceName": params.get("ServiceName")}
+            self._routed[key] = params.get("RouteTableIds", [])
             self._keep(key, params, _ENDPOINT_SETTINGS)
             self._move(key, "pending", "pendingAcceptance" if service.get("AcceptanceRequired") else "available")
             return endpoint
@@ -66,7 +70,7 @@ class VpcEndpoints(ByOperation):
         keys = params["VpcEndpointIds"]
         missing = [key for key in keys if self._kept[key].get("State") in (None, "deleted")]
         for key in (each for each in keys if each not in missing and self._kept[each]["State"] != "deleting"):
-            self._move(key, "deleting", "deleted", partial(exchange.ask, "DeleteVpcEndpoints", VpcEndpointIds=[key]))
+            self._move(key, "deleting", "deleted", partial(self._remove, exchange, key))
         return _unsuccessful(missing, "InvalidVpcEndpoint.NotFound", "The endpoint does not exist")
 
     def accept_vpc_endpoint_connections(self, exchange: Exchange, params: Reply) -> Reply:
@@ -122,6 +126,14 @@ class VpcEndpoints(ByOperation):
         if refused := [key for key in params["ServiceIds"] if key in connected]:
             return _unsuccessful(refused, "ExistingVpcEndpointConnections", "The service has active connections")
         return exchange.reply()
+
+    def _remove(self, exchange: Exchange, key: str) -> None:
+        # moto adds no route to a table that is attached later, and would fail for want of one to remove.
+        (endpoint,) = exchange.ask("DescribeVpcEndpoints", VpcEndpointIds=[key])["VpcEndpoints"]
+        for table in endpoint.get("RouteTableIds", []):
+            if table not in self._routed[key]:
+                exchange.ask("ModifyVpcEndpoint", VpcEndpointId=key, RemoveRouteTableIds=[table])
+        exchange.ask("DeleteVpcEndpoints", VpcEndpointIds=[key])
 
     def _once(self, exchange: Exchange, create: Callable[[], Reply]) -> Reply:
         call = exchange.call
