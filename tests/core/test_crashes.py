@@ -1,62 +1,12 @@
 """Recorded intent: whenever a pass dies, the next one finishes its work and does none of it twice."""
 
-import contextlib
-import itertools
 import json
 import zlib
 
 import pytest
 
 from tests.support.kinds import numbered
-from tests.support.manifests import function, inline, key_of, manifest, policy, queue, role
-from tests.support.world import Crash, World
-
-STORIES = {
-    "queue": (queue(delaySeconds="1"), queue(tags={"a": "1"})),
-    "role": (role(inlinePolicies={"a": policy()}), role(inlinePolicies={"b": policy()})),
-    "function": (function(), function(code=inline("two"), timeout=9)),
-}
-
-
-def play(story, crash_at=None):
-    """Create, edit and delete, with a crash after one call. Gives the writes, and how many calls it could follow.
-
-    A read changes nothing, so a crash at any other boundary leaves what a crash at one of these does.
-    """
-    with World() as world:
-        effects, writes = itertools.count(), []
-
-        def after(sent, reply):
-            if sent.managed_write and "Error" not in reply:
-                writes.append(sent.operation)
-            is_read = sent.operation.startswith(("BatchGet", "Get", "List", "Query", "Scan"))
-            if not is_read and next(effects) == crash_at:
-                raise Crash
-
-        def settle():
-            world.run(90)
-            world.now += 200
-            with contextlib.suppress(Crash):
-                world.sweep()
-            world.run(90)
-
-        world.after_hooks.append(after)
-        for document in story:
-            key = world.push(document)
-            settle()
-            assert world.state(key) == "Ready", f"crash at {crash_at}"
-        world.ask_to_delete(key)
-        settle()
-        left = [item["id"]["S"] for item in world.items() + world.items("desired")]
-        assert left == ["#sweep"], f"crash at {crash_at}"
-        return writes, next(effects)
-
-
-@pytest.mark.parametrize("name", STORIES)
-def test_a_crash_after_any_call_with_an_effect_changes_nothing_in_the_end(name):
-    writes, effects = play(STORIES[name])
-    for crash_at in range(effects):
-        assert play(STORIES[name], crash_at)[0] == writes, f"crash at {crash_at}"
+from tests.support.manifests import function, key_of, manifest, queue, role
 
 
 def test_what_is_recorded_is_what_is_sent_and_synced_is_cleared_first(world):

@@ -7,7 +7,7 @@ import base64
 import bisect
 import io
 import json
-import logging
+import os
 import pickle
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -69,6 +69,17 @@ def error(code, message="refused", status=400):
     return {"Error": {"Code": code, "Message": message}, "ResponseMetadata": {"HTTPStatusCode": status}}
 
 
+def without(reply, resources):
+    """A listing as it was before these resources existed."""
+
+    def is_new(item):
+        return isinstance(item, dict) and any(each["Id"] in item.values() for each in resources)
+
+    return {
+        name: [e for e in value if not is_new(e)] if isinstance(value, list) else value for name, value in reply.items()
+    }
+
+
 class _Intercepted:
     """A base class of every client here. `_make_api_call` is the method that all of a client's operations call."""
 
@@ -106,9 +117,11 @@ def _clients(access_key):
 
 @cache
 def _ministack():
-    ministack = Ministack(port=9)
-    logging.getLogger().setLevel(logging.WARNING)
-    return ministack
+    os.environ["LOG_LEVEL"] = "WARNING"
+    try:
+        return Ministack(port=9)
+    finally:
+        del os.environ["LOG_LEVEL"]
 
 
 class LocalAws:

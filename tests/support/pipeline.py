@@ -8,7 +8,7 @@ import os
 from collections import deque
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, partial
 from unittest.mock import patch
 
 from moto.events.models import EventPattern
@@ -73,6 +73,8 @@ class Pipeline(LocalAws):
         self.log, self.errors = io.StringIO(), []
         # Each is called with an invocation that has ended, and whether it returned.
         self.on_end = []
+        # Each is called with an event, whether or not a rule takes it.
+        self.on_event = []
         self._requests, ids = itertools.count(1), itertools.count()
         self.runtime = Runtime(
             replace(SETTINGS, **settings), self.clients, self.kinds, lambda: self.now, lambda: f"{next(ids):032x}"
@@ -84,6 +86,7 @@ class Pipeline(LocalAws):
             self.cleanup.enter_context(patch.object(module, "runtime", lambda: self.runtime))
         self.cleanup.enter_context(patch.dict(os.environ, POWERTOOLS_METRICS_DISABLED="true"))
         self.cleanup.enter_context(patch.object(invocation.logger.registered_handler, "stream", self.log))
+        self.cleanup.enter_context(patch.object(logging.getLogger("undrift"), "propagate", False))
         errors = logging.Handler(logging.ERROR)
         errors.emit = lambda record: self.errors.append(errors.format(record))
         logging.getLogger("undrift").addHandler(errors)
@@ -91,7 +94,7 @@ class Pipeline(LocalAws):
         self._create_tables()
         return self
 
-    def invoke(self, module, event):
+    def invoke(self, module, event, then=lambda result: None):
         name = module.__name__.rpartition(".")[2]
         context = Invocation(name, f"{name}#{next(self._requests)}", self.now, lambda: self.now)
         token = RUNNING.set(context)
@@ -100,8 +103,7 @@ class Pipeline(LocalAws):
         except (Crash, Exception):
             self._ended(context, token, returned=False)
             raise
-        if module is wake:
-            self._turned(event["loop"], result)
+        then(result)
         self._ended(context, token, returned=True)
         return result
 
@@ -118,7 +120,7 @@ class Pipeline(LocalAws):
         """One turn of a wait loop. If `wake` fails, the loop is left in `waking`."""
         _, turn = self.loops.pop(name)
         self.waking[name] = turn
-        self.invoke(wake, asdict(turn))
+        self.invoke(wake, asdict(turn), partial(self._turned, name))
 
     def run_sweep(self):
         self.invoke(sweep, {})
@@ -131,6 +133,8 @@ class Pipeline(LocalAws):
         self.enqueue(json.dumps({"id": key, "cause": "the row was written"}))
 
     def publish(self, event):
+        for listener in self.on_event:
+            listener(event)
         if self.rules_enabled and matches_a_rule(event, event_patterns(self.kinds.values()).values()):
             self.enqueue(json.dumps(event))
 

@@ -25,6 +25,10 @@ class World(Pipeline):
         # Each is called with a `Sent` and the reply, which it may change.
         self.after_hooks = []
         self.layers.append(self._hooked)
+        # Each is called with a manifest that is pushed.
+        self.on_push = []
+        self.user_desired = DesiredTable(self.aws("dynamodb"), "desired")
+        self.user_state = StateTable(self.aws("dynamodb"), "state")
 
     def __enter__(self):
         super().__enter__()
@@ -44,6 +48,8 @@ class World(Pipeline):
 
     def push(self, *documents):
         for document in documents:
+            for listener in self.on_push:
+                listener(document)
             self.put(key_of(document), manifest={"S": json.dumps(document)})
         return key_of(documents[0])
 
@@ -65,7 +71,7 @@ class World(Pipeline):
         self.run()
 
     def mark(self, key, **attributes):
-        DesiredTable(self.aws("dynamodb"), "desired").mark(key, **attributes)
+        self.user_desired.mark(key, **attributes)
         self.row_changed(key)
 
     def remove_row(self, key):
@@ -81,9 +87,7 @@ class World(Pipeline):
         return self.aws("dynamodb").get_item(TableName="state", Key={"id": {"S": key}, "part": {"S": part}}).get("Item")
 
     def status(self, key):
-        desired = DesiredTable(self.aws("dynamodb"), "desired")
-        state = StateTable(self.aws("dynamodb"), "state")
-        return read_snapshots(desired, state, [key])[0].status(self.now)
+        return read_snapshots(self.user_desired, self.user_state, [key])[0].status(self.now)
 
     def condition(self, key, type_="Ready"):
         return condition(self.status(key), type_)

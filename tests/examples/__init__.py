@@ -1,0 +1,21 @@
+"""Examples of every kind. Each is a function that makes by hand what its manifests name, and gives an `Example`."""
+
+from tests.examples import ec2, iam, lambda_, sagemaker, sfn, sqs
+
+BY_KIND = {
+    "ec2.SecurityGroup": [ec2.security_group],
+    "ec2.Subnet": [ec2.subnet],
+    "ec2.VPC": [ec2.vpc],
+    "ec2.VPCEndpoint": [ec2.interface_endpoint, ec2.gateway_endpoint],
+    "ec2.VPCEndpointServiceConfiguration": [ec2.endpoint_service],
+    "iam.Role": [iam.role],
+    "lambda.Function": [lambda_.zip_function, lambda_.image_function],
+    "sagemaker.Endpoint": [sagemaker.endpoint],
+    "sagemaker.EndpointConfig": [sagemaker.endpoint_config],
+    "sagemaker.Model": [sagemaker.model],
+    "sfn.Activity": [sfn.activity],
+    "sfn.StateMachine": [sfn.state_machine],
+    "sfn.StateMachineAlias": [sfn.alias],
+    "sqs.Queue": [sqs.standard_queue, sqs.fifo_queue],
+}
+EXAMPLES = {make.__name__: make for makers in BY_KIND.values() for make in makers}

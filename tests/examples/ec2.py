@@ -1,0 +1,207 @@
+from functools import partial
+
+from tests.examples.example import TAGS, Example
+from tests.support import manifests
+from tests.support.manifests import ACCOUNT, policy, provider_balancer, ref
+
+_ATTRIBUTES = ("EnableDnsSupport", "EnableDnsHostnames", "EnableNetworkAddressUsageMetrics")
+_ALL_OUT = [{"IpProtocol": "-1", "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}]
+
+
+def _where(name, value, *others):
+    return {"Filters": [{"Name": name, "Values": [value]}, *others]}
+
+
+def _network(ec2, block):
+    return ec2.create_vpc(CidrBlock=block)["Vpc"]["VpcId"]
+
+
+def _route_tables(ec2, network):
+    return [ec2.create_route_table(VpcId=network)["RouteTable"]["RouteTableId"] for _ in range(2)]
+
+
+def vpc(world):
+    ec2, block = world.aws("ec2"), "10.7.0.0/16"
+
+    def default_group(key):
+        search = _where("vpc-id", key, {"Name": "group-name", "Values": ["default"]})
+        return ec2.describe_security_groups(**search)["SecurityGroups"][0]
+
+    def described(each):
+        key, group = each["VpcId"], default_group(each["VpcId"])
+        v4, v6 = each["CidrBlockAssociationSet"], each.get("Ipv6CidrBlockAssociationSet", [])
+        ask = partial(ec2.describe_vpc_attribute, VpcId=key)
+        return {
+            **each,
+            **{name: ask(Attribute=f"e{name[1:]}")[name]["Value"] for name in _ATTRIBUTES},
+            "Id": key,
+            "CidrBlocks": [one["CidrBlock"] for one in v4 if one["CidrBlockState"]["State"] == "associated"],
+            "AmazonProvidedIpv6CidrBlock": any(one["Ipv6CidrBlockState"]["State"] == "associated" for one in v6),
+            "DisallowSecurityGroupDefaultRules": not (group["IpPermissions"] or group["IpPermissionsEgress"]),
+        }
+
+    def look():
+        return [described(each) for each in ec2.describe_vpcs(**_where("cidr", block))["Vpcs"]]
+
+    def open_default_group():
+        ec2.authorize_security_group_egress(GroupId=default_group(look()[0]["Id"])["GroupId"], IpPermissions=_ALL_OUT)
+
+    return Example(
+        manifests.vpc("core", cidrBlocks=[block]),
+        look,
+        values={
+            "tags": TAGS,
+            "enableDNSSupport": [False],
+            "enableDNSHostnames": [True],
+            "enableNetworkAddressUsageMetrics": [True],
+            "disallowSecurityGroupDefaultRules": [True],
+            "cidrBlocks": [[block, "10.8.0.0/16"], [block, "10.6.0.0/16"]],
+            "amazonProvidedIPv6CIDRBlock": [True],
+        },
+        fixed={
+            "ipv6CIDRBlock": "2001:db8::/56",
+            "ipv4IPAMPoolID": "ipam-pool-1",
+            "ipv4NetmaskLength": 20,
+            "ipv6IPAMPoolID": "ipam-pool-2",
+            "ipv6NetmaskLength": 56,
+            "ipv6Pool": "ipv6pool-ec2-1",
+            "ipv6CIDRBlockNetworkBorderGroup": "us-east-1",
+        },
+        lasting=("disallowSecurityGroupDefaultRules",),
+        drifts={"disallowSecurityGroupDefaultRules": open_default_group},
+        excused={"instanceTenancy": "EC2 changes it in one direction only"},
+    )
+
+
+def subnet(world):
+    ec2 = world.aws("ec2")
+    network = _network(ec2, "10.5.0.0/16")
+
+    def described(each):
+        tables = ec2.describe_route_tables(**_where("association.subnet-id", each["SubnetId"]))["RouteTables"]
+        extras = {"Id": each["SubnetId"], "RouteTables": [table["RouteTableId"] for table in tables]}
+        return each | each["PrivateDnsNameOptionsOnLaunch"] | extras
+
+    switches = ("assignIPv6AddressOnCreation", "enableDNS64", "enableResourceNameDNSARecord")
+    return Example(
+        manifests.subnet("edge", vpcRef=None, vpcID=network, cidrBlock="10.5.1.0/24"),
+        lambda: [described(each) for each in ec2.describe_subnets(**_where("vpc-id", network))["Subnets"]],
+        values={
+            "tags": TAGS,
+            **{name: [True] for name in ("mapPublicIPOnLaunch", "enableResourceNameDNSAAAARecord", *switches)},
+            "hostnameType": ["resource-name"],
+            "customerOwnedIPv4Pool": ["ipv4pool-coip-1"],
+            "routeTables": [[table] for table in _route_tables(ec2, network)],
+        },
+        fixed={
+            "vpcID": "vpc-1",
+            "availabilityZone": "us-east-1z",
+            "availabilityZoneID": "use1-az9",
+            "cidrBlock": "10.5.2.0/24",
+            "ipv6CIDRBlock": "2001:db8::/64",
+            "ipv6Native": True,
+            "outpostARN": f"arn:aws:outposts:us-east-1:{ACCOUNT}:outpost/op-1",
+        },
+    )
+
+
+def security_group(world):
+    ec2 = world.aws("ec2")
+
+    def described(each):
+        rules = {"IngressRules": each["IpPermissions"], "EgressRules": each["IpPermissionsEgress"]}
+        return {**each, **rules, "Id": each["GroupId"]}
+
+    def rule(port, block="10.0.0.0/8", **details):
+        return {"ipProtocol": "tcp", "fromPort": port, "toPort": port, "ipRanges": [{"cidrIP": block, **details}]}
+
+    search = _where("group-name", "web")
+    return Example(
+        manifests.group(),
+        lambda: [described(each) for each in ec2.describe_security_groups(**search)["SecurityGroups"]],
+        values={
+            "tags": TAGS,
+            "ingressRules": [[rule(80), rule(443, description="a")], [rule(443, description="b"), rule(22)]],
+            "egressRules": [[rule(5432)], [rule(5432, "10.1.0.0/16")]],
+        },
+        fixed={"name": "other", "description": "other", "vpcRef": ref("spare")},
+        needs=(manifests.vpc(), manifests.vpc("spare", cidrBlocks=["10.4.0.0/16"])),
+    )
+
+
+def _endpoints(ec2, network):
+    return [
+        {**each, "Id": each["VpcEndpointId"], "SecurityGroupIds": [group["GroupId"] for group in each["Groups"]]}
+        for each in ec2.describe_vpc_endpoints()["VpcEndpoints"]
+        if each["VpcId"] == network and not each["State"].startswith("delet")
+    ]
+
+
+def interface_endpoint(world):
+    ec2 = world.aws("ec2")
+    network = _network(ec2, "10.3.0.0/16")
+    groups = [ec2.create_security_group(GroupName=n, Description=n, VpcId=network)["GroupId"] for n in "abc"]
+    zones = {"a": "10.3.1.0/24", "b": "10.3.2.0/24"}
+    return Example(
+        manifests.vpc_endpoint(vpcRef=None, vpcID=network, securityGroupIDs=groups[:1], privateDNSEnabled=False),
+        partial(_endpoints, ec2, network),
+        values={
+            "tags": TAGS,
+            "subnetRefs": [[ref("a"), ref("b")], [ref("b")]],
+            "securityGroupIDs": [groups[1:]],
+            "dnsOptions": [{"dnsRecordIPType": "dualstack"}],
+            "ipAddressType": ["dualstack"],
+            "privateDNSEnabled": [True],
+        },
+        fixed={
+            "vpcID": "vpc-1",
+            "vpcEndpointType": "Gateway",
+            "serviceName": "com.amazonaws.us-east-1.sns",
+            "serviceNetworkARN": f"arn:aws:vpc-lattice:us-east-1:{ACCOUNT}:servicenetwork/sn-1",
+            "serviceRegion": "eu-west-1",
+        },
+        needs=tuple(
+            manifests.subnet(zone, vpcRef=None, vpcID=network, cidrBlock=block, availabilityZone=f"us-east-1{zone}")
+            for zone, block in zones.items()
+        ),
+    )
+
+
+def gateway_endpoint(world):
+    ec2 = world.aws("ec2")
+    network = _network(ec2, "10.2.0.0/16")
+    spec = {"vpcID": network, "serviceName": "com.amazonaws.us-east-1.s3"}
+    return Example(
+        manifests.manifest("ec2.VPCEndpoint", "gateway", spec),
+        partial(_endpoints, ec2, network),
+        values={
+            "policyDocument": [policy(f"s3:{verb}Object", Principal="*") for verb in ("Get", "Put")],
+            "routeTableIDs": [[table] for table in _route_tables(ec2, network)],
+        },
+    )
+
+
+def endpoint_service(world):
+    ec2 = world.aws("ec2")
+    balancers = [provider_balancer(world.aws, name) for name in "ab"]
+
+    def described(each):
+        allowed = ec2.describe_vpc_endpoint_service_permissions(ServiceId=each["ServiceId"])["AllowedPrincipals"]
+        regions = [one["Region"] for one in each.get("SupportedRegions", [])]
+        extras = {"AllowedPrincipals": [one["Principal"] for one in allowed], "SupportedRegions": regions}
+        return {**each, **extras, "Id": each["ServiceId"]}
+
+    return Example(
+        manifests.endpoint_service(balancers[0]),
+        lambda: [described(e) for e in ec2.describe_vpc_endpoint_service_configurations()["ServiceConfigurations"]],
+        values={
+            "tags": TAGS,
+            "acceptanceRequired": [False],
+            "privateDNSName": ["a.example.test", "b.example.test"],
+            "networkLoadBalancerARNs": [balancers, balancers[1:]],
+            "supportedIPAddressTypes": [["ipv4", "ipv6"]],
+            "supportedRegions": [["eu-west-1"], ["us-west-2"]],
+            "allowedPrincipals": [[f"arn:aws:iam::{account * 12}:root"] for account in "12"],
+        },
+        excused={"gatewayLoadBalancerARNs": "a service has balancers of one type, and both are written alike"},
+    )

@@ -1,0 +1,93 @@
+"""What a kind supplies to the conformance suite and the simulation."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from tests.support.manifests import key_of
+from undrift.kinds import KINDS
+
+
+@dataclass(frozen=True)
+class Example:
+    # The manifest that the others differ from.
+    base: dict
+    # Every resource in AWS that this manifest could have made, in the API's names. It must not use the kind's code.
+    # `Id` tells one from its successor, and `Versions` is whatever has been published.
+    look: Callable[[], list[dict]]
+    # By field, values that are not the base's nor AWS's default. None of them may contain another.
+    values: dict[str, list]
+    # By create-only field, a value that is not the base's.
+    fixed: dict = field(default_factory=dict)
+    # By field that only says how to write, a value that is not the base's.
+    options: dict = field(default_factory=dict)
+    # Fields of `values` whose removal undoes nothing.
+    lasting: tuple[str, ...] = ()
+    # By field, an outsider's change from its first value, where the kind's own calls cannot make one.
+    drifts: dict[str, Callable[[], object]] = field(default_factory=dict)
+    # The manifests that it refers to, and edits of them that it must follow.
+    needs: tuple[dict, ...] = ()
+    moves: tuple[dict, ...] = ()
+    # Changes to the base that AWS accepts, and that then fail.
+    failing: dict | None = None
+    # Writes whose result only their reply tells. After a crash they are sent again, which AWS makes harmless.
+    repeatable: tuple[str, ...] = ()
+    # By field that cannot be tried here, why not.
+    excused: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def key(self):
+        return key_of(self.base)
+
+    @property
+    def kind(self):
+        return KINDS[self.key.split("/")[1]]
+
+    def variant(self, changes):
+        spec = {name: value for name, value in (self.base["spec"] | changes).items() if value is not None}
+        return {**self.base, "spec": spec}
+
+    def member(self, name):
+        """The API's name for a field or its reference."""
+        fields = self.kind.schema.fields.items()
+        return next(member for member, f in fields if name in (f.name, f.reference and f.reference.name))
+
+    def facet(self, name):
+        return next(each for each in self.kind.facets if self.member(name) in each.fields)
+
+    def one_field_per_facet(self):
+        return list({self.facet(name).name: name for name in reversed(self.values)}.values())
+
+    def story(self):
+        """Two manifests that differ in every facet."""
+        names = self.one_field_per_facet()
+        first = {name: self.values[name][0] for name in names}
+        second = {name: self.values[name][1] for name in names if self.values[name][1:]}
+        return self.variant(first), self.variant(second)
+
+
+def shows(want, have):
+    """Whether AWS's description has a declared value in it. Deliberately nothing like the core's comparison."""
+    if isinstance(want, str) and want.startswith("{"):
+        want, have = json.loads(want), json.loads(have) if have and isinstance(have, str) else have
+    if isinstance(want, dict):
+        if isinstance(have, list):
+            have = {tag.get("Key", tag.get("key")): tag.get("Value", tag.get("value")) for tag in have}
+        return isinstance(have, dict) and all(shows(value, have.get(key)) for key, value in want.items())
+    if isinstance(want, list):
+        have = have or []
+        return len(want) == len(have) and all(any(shows(each, other) for other in have) for each in want)
+    return str(want).lower() == str(have).lower()
+
+
+def found(call, **params):
+    """A reply, or None for an error that says that there is no such thing."""
+    try:
+        return call(**params)
+    except call.__self__.exceptions.ClientError as refusal:
+        if any(words in str(refusal) for words in ("NotFound", "NoSuch", "NotExist", "NonExistent", "not find")):
+            return None
+        raise
+
+
+TAGS = [{"team": "a", "tier": "1"}, {"team": "b", "cost": "2"}]

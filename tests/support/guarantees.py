@@ -1,0 +1,161 @@
+"""Watches every call of undrift's for the guarantees that must hold at all times. docs/guarantees.md numbers them."""
+
+import base64
+import json
+import zlib
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from tests.support.pipeline import RUNNING, TIMEOUT
+from undrift.status import SYNCED, TERMINAL, holds
+from undrift.values import digest
+
+# The longest that a resource with work to do may go without a look: the longest pause, and a loop's grace.
+_LONGEST_WAIT = 300 + 60
+
+
+class Broken(BaseException):
+    """Not an Exception, which the core would take for a fault of its own and carry on."""
+
+    def __init__(self, guarantee, why):
+        super().__init__(f"guarantee {guarantee}: {why}")
+        self.guarantee = guarantee
+
+
+def require(holds, guarantee, why):
+    if not holds:
+        raise Broken(guarantee, why)
+
+
+@dataclass
+class _Pass:
+    invocation: object
+    key: str
+    read_back: bool = False
+    over: bool = False
+
+
+def table_writes(sent):
+    """Each write in a call to DynamoDB, as (action, table, id, part, parameters)."""
+    if sent.service != "dynamodb" or sent.is_read:
+        return []
+    entries = sent.params.get("TransactItems") or [{sent.operation.removesuffix("Item"): sent.params}]
+    writes = [(action, p, p.get("Key") or p["Item"]) for entry in entries for action, p in entry.items()]
+    return [(a, p["TableName"], key["id"]["S"], key.get("part", {}).get("S"), p) for a, p, key in writes]
+
+
+class Monitor:
+    def __init__(self, world):
+        self.world = world
+        self.subjects = {}
+        # By key: until when someone else's change may excuse a wrong Synced.
+        self.disturbed = defaultdict(float)
+        # Keys whose wait loop a fault has taken away, so that only the sweep will come.
+        self.loopless = set()
+        # By key: passes, and the writes that AWS accepted.
+        self.passes, self.writes = Counter(), defaultdict(list)
+        # By key: the resources that undrift's calls have made, and removed.
+        self.made, self.removed = Counter(), Counter()
+        # (kind, call) for each call to a managed service.
+        self.calls = []
+        self._manifests, self._holders, self._current = {}, {}, {}
+        self._taken = defaultdict(set)
+        world.layers.append(self._watch)
+        world.on_end.append(self._ended)
+        world.on_push.append(lambda document: self._manifests.update({digest(document): document}))
+
+    def key_of(self, invocation):
+        return self._current[invocation].key
+
+    def _watch(self, sent, proceed):
+        invocation = RUNNING.get()
+        if not sent.is_plumbing:
+            return self._managed(self._current[invocation], sent, proceed)
+        reply = proceed(sent)
+        writes = [] if "Error" in reply else [each for each in table_writes(sent) if each[0] != "ConditionCheck"]
+        for action, _, key, part, params in writes:
+            if part == "control" and ":until" in params.get("ExpressionAttributeValues", ()):
+                self._took(invocation, key)
+            elif part == "status" or (part == "control" and action != "Update"):
+                require(self._holders[key].invocation is invocation, 10, f"{key} was written without its lease")
+                self._check_synced(self._holders[key])
+                self._holders[key].over |= part == "control"
+        return reply
+
+    def _took(self, invocation, key):
+        other = self._holders.get(key)
+        if other and other.invocation is invocation and not other.over:
+            return
+        running = other and not other.over and self.world.now < other.invocation.began + TIMEOUT
+        require(not running, 10, f"two passes over {key} at once")
+        self._holders[key] = self._current[invocation] = _Pass(invocation, key)
+        self._taken[invocation].add(key)
+        self.passes[key] += 1
+
+    def _managed(self, current, sent, proceed):
+        key = current.key
+        self.calls.append((key.split("/")[1], sent))
+        if sent.is_read:
+            current.read_back = True
+            return proceed(sent)
+        require(self._holders[key] is current, 10, f"{sent.operation} was sent without the lease on {key}")
+        intent = self.world.item(key, "intent")
+        recorded = json.loads(zlib.decompress(intent["calls"]["B"])) if intent else []
+        asked = json.loads(json.dumps(sent.params, default=_base64))
+        on_record = (sent.operation, asked) in [(each["operation"], each["params"]) for each in recorded]
+        require(on_record, 7, f"{sent.operation} for {key} is not what was recorded")
+        require(not self._status(key)[SYNCED], 3, f"{key} shows Synced while it is written to")
+        current.read_back = False
+        return self.effect(key, sent, proceed)
+
+    def effect(self, key, sent, proceed):
+        """Make a write, and count what it did."""
+        if not (subject := self.subjects.get(key)):
+            return proceed(sent)
+        structural = sent.operation in (subject.kind.creates, *subject.kind.deletes)
+        before = subject.example.look() if structural or subject.foreign else []
+        reply = proceed(sent)
+        if "Error" not in reply:
+            self.writes[key].append(sent)
+        if structural or subject.foreign:
+            after = subject.example.look()
+            theirs = [[each for each in found if each["Id"] in subject.foreign] for found in (before, after)]
+            require(theirs[0] == theirs[1], 9, f"{sent.operation} changed a resource that is not {key}'s")
+            require(len(after) - len(theirs[1]) <= 1, 8, f"{sent.operation} made a second resource for {key}")
+            self.made[key] += len(after) > len(before)
+            self.removed[key] += len(after) < len(before)
+        return reply
+
+    def _status(self, key):
+        item = self.world.item(key, "status")
+        status = json.loads(item["status"]["S"]) if item else {}
+        return {SYNCED: holds(status, SYNCED), TERMINAL: holds(status, TERMINAL), **status}
+
+    def _check_synced(self, current):
+        key, status = current.key, self._status(current.key)
+        if not status[SYNCED]:
+            return
+        require(current.read_back, 3, f"{key} is Synced with no read after the last write")
+        if key in self.subjects and self.disturbed[key] < current.invocation.began:
+            faults = self.subjects[key].faults(self._manifests[status["observedVersion"]])
+            require(not faults, 3, f"{key} is Synced, and {'; '.join(faults)}")
+
+    def _ended(self, invocation, returned):
+        self._current.pop(invocation, None)
+        for key in sorted(self._taken.pop(invocation, ())):
+            if (current := self._holders[key]).invocation is invocation:
+                released, current.over = current.over, True
+                self._check_wake_up(key, by_loop=returned and released and key not in self.loopless)
+
+    def _check_wake_up(self, key, *, by_loop):
+        world, status = self.world, self._status(key)
+        if "conditions" not in status or status[SYNCED] or status[TERMINAL]:
+            return
+        due = float((world.item(key, "control") or {}).get("due", {}).get("N", "inf"))
+        require(due <= world.now + _LONGEST_WAIT + 1, 4, f"{key} is unsettled, and the sweep will not come soon")
+        turns = [turn for _, turn in world.loops.values()] + list(world.waking.values())
+        require(not by_loop or key in [turn.id for turn in turns], 4, f"{key} is unsettled, and has no wait loop")
+
+
+def _base64(blob):
+    return base64.b64encode(blob).decode()
