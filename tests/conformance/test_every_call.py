@@ -1,0 +1,124 @@
+"""What every kind does when something happens between any two of its calls.
+
+A stage is a create, an update of every facet, or a delete. A point is the instant before one of its calls, to any
+service, or after the last call of an invocation. So the instant after any call is a point too.
+"""
+
+import itertools
+from collections import Counter
+
+from tests.support.guarantees import require
+from tests.support.local_aws import error, without
+from tests.support.pipeline import RUNNING, Crash
+
+
+class Points:
+    """Does something at the point with a given number."""
+
+    def __init__(self, world):
+        self._invocation, self._left, self._action, self.reached = None, -1, None, 0
+        world.layers.insert(0, self._layer)
+
+    def at(self, number, action):
+        self._left, self._action = number, action
+
+    @property
+    def missed(self):
+        return self._left >= 0
+
+    def _layer(self, sent, proceed):
+        if RUNNING.get() is not self._invocation:
+            self._invocation = RUNNING.get()
+            self._pass()
+        reply = proceed(sent)
+        self._pass()
+        return reply
+
+    def _pass(self):
+        self._left -= 1
+        if self._left == -1:
+            self.reached += 1
+            self._action()
+
+
+def crash():
+    raise Crash
+
+
+def outcome(rig):
+    """What a stage has done. A write may be repeated only where the example says why."""
+    writes = Counter(each for each in rig.take_writes() if each not in rig.example.repeatable)
+    versions = [each.get("Versions") for each in rig.subject.ours()]
+    return writes, versions, rig.monitor.made.pop(rig.key, 0), rig.monitor.removed.pop(rig.key, 0)
+
+
+def test_a_crash_before_or_after_any_call_changes_nothing_in_the_end(rig, record_property):
+    points, stages = Points(rig.world), [*rig.example.story(), None]
+
+    def play(document):
+        if document:
+            rig.apply(document)
+            rig.expect_synced(document)
+        else:
+            rig.delete()
+            rig.expect_gone()
+        return outcome(rig)
+
+    expected = [play(document) for document in stages]
+    for number in itertools.count():
+        reached = points.reached
+        for stage, document in enumerate(stages):
+            points.at(number, crash)
+            found = play(document)
+            require(found == expected[stage], 5, f"a crash at point {number} of stage {stage}: {found}")
+        if points.reached == reached:
+            break
+    assert points.reached > 30
+    record_property("crash points", points.reached)
+
+
+def test_an_edit_or_a_second_worker_at_any_point_ends_as_last_declared(rig, record_property):
+    """An edit during a create, a return to the old manifest during an update, and a manifest during a delete."""
+    world, points, (first, second) = rig.world, Points(rig.world), rig.example.story()
+
+    def interrupt(document):
+        def push_and_look():
+            world.push(document)
+            world.run_reconcile([world.hints.pop()])
+
+        return push_and_look
+
+    rig.apply(first)
+    for number in itertools.count():
+        reached = points.reached
+        for begin, document in ((lambda: world.push(second), first), (lambda: world.ask_to_delete(rig.key), second)):
+            points.at(number, interrupt(document))
+            begin()
+            rig.settle()
+            if points.missed:
+                points.at(-1, None)
+                rig.apply(document)
+            rig.expect_synced(document)
+        rig.apply(first)
+        if points.reached == reached:
+            break
+    record_property("edit points", points.reached)
+
+
+def test_a_create_whose_reply_is_lost_while_reads_lag_makes_one_resource(rig):
+    world, kind, replies, lost_at = rig.world, rig.subject.kind, {}, []
+
+    def lag(sent, proceed):
+        if sent.operation == kind.creates and not lost_at:
+            lost_at.append(world.now)
+            return proceed(sent) and error("InternalError", status=500)
+        if sent.is_plumbing or not sent.is_read:
+            return proceed(sent)
+        if lost_at and world.now < lost_at[0] + 20:
+            return replies.get(sent.question) or without(proceed(sent), rig.example.look())
+        return replies.setdefault(sent.question, proceed(sent)) if not lost_at else proceed(sent)
+
+    world.layers.insert(0, lag)
+    rig.apply(rig.example.base)
+    rig.expect_synced(rig.example.base)
+    assert (len(lost_at), rig.monitor.made[rig.key]) == (1, 1)

@@ -1,0 +1,160 @@
+"""What every kind does when nothing fails."""
+
+import pytest
+
+from tests.examples import BY_KIND
+from tests.support.guarantees import require
+from tests.support.manifests import RETAIN
+from tests.support.world import BEYOND_MOTO, World
+from undrift.kind import Named
+from undrift.kinds import KINDS
+
+
+@pytest.mark.parametrize("kind_id", KINDS)
+def test_every_field_and_facet_of_every_kind_has_an_example(kind_id):
+    assert kind_id in BY_KIND, "add the kind to tests/examples"
+    with World(BEYOND_MOTO) as world:
+        examples = [make(world) for make in BY_KIND[kind_id]]
+    kind = KINDS[kind_id]
+    assert {each.kind.id for each in examples} == {kind_id}
+
+    def members(group):
+        return {each.member(name) for each in examples for name in getattr(each, group)}
+
+    options = {name for facet in kind.facets for name in facet.options}
+    assert members("options") == options
+    assert members("fixed") == set(kind.create_only) - members("excused")
+    assert members("values") == kind.schema.fields.keys() - members("excused") - options - set(kind.create_only)
+
+
+def test_one_create_makes_it_and_a_second_pass_writes_nothing(rig):
+    for document in (rig.example.base, *rig.example.story()):
+        rig.apply(document)
+        rig.expect_synced(document)
+        assert rig.take_writes().count(rig.subject.kind.creates) == 1
+        rig.expect_no_write()
+        rig.delete()
+        rig.expect_gone()
+
+
+def test_one_edit_changes_every_facet(rig):
+    for document in (rig.example.base, *rig.example.story(), rig.example.base):
+        rig.apply(document)
+        rig.expect_synced(document)
+        rig.expect_no_write()
+    assert rig.monitor.made[rig.key] == 1
+
+
+def test_each_field_is_changed_and_then_removed(rig):
+    example = rig.example
+    rig.apply(example.base)
+    for name, values in example.values.items():
+        for value in values:
+            document = example.variant({name: value})
+            assert name in example.lasting or rig.subject.faults(document), f"AWS already shows this {name}"
+            rig.apply(document)
+            rig.expect_synced(document)
+        rig.expect_no_write()
+        rig.apply(example.base)
+        rig.expect_synced(example.base)
+    rig.expect_no_write()
+    assert rig.monitor.made[rig.key] == 1
+
+
+def test_a_create_only_field_cannot_change_and_an_option_changes_nothing(rig):
+    example = rig.example
+    rig.apply(example.base)
+    rig.take_writes()
+    for name, value in (example.fixed | example.options).items():
+        rig.apply(example.variant({name: value}))
+        expected = "Terminal: CreateOnlyFieldChanged" if name in example.fixed else "Ready"
+        assert (name, rig.world.state(rig.key)) == (name, expected)
+    rig.apply(example.base)
+    rig.expect_synced(example.base)
+    assert rig.take_writes() == []
+
+
+def test_each_facet_is_drifted_and_repaired_by_its_event(rig):
+    example, document = rig.example, rig.example.story()[0]
+    rig.apply(document)
+    for name in example.one_field_per_facet():
+        if example.facet(name).reports_drift:
+            rig.world.rules_enabled, events = False, []
+            rig.world.on_event.append(events.append)
+            rig.subject.drift(document, name)
+            rig.settle()
+            assert rig.subject.faults(document), f"the outsider did not change {name}"
+            rig.world.rules_enabled = True
+            for event in list(events):
+                rig.world.publish(event)
+            rig.settle()
+            rig.expect_synced(document)
+            assert rig.world.condition(rig.key, "Drifted")["reason"] == "Repaired"
+    rig.expect_no_write()
+
+
+def test_it_follows_what_it_refers_to(rig):
+    rig.apply(rig.example.base)
+    for document in rig.example.moves:
+        rig.apply(document)
+        assert len(rig.take_writes()) >= 1
+        rig.expect_synced(rig.example.base)
+    rig.expect_no_write()
+
+
+def test_after_an_outside_delete_it_is_made_again(rig):
+    document = rig.example.story()[0]
+    rig.apply(document)
+    rig.subject.destroy()
+    rig.settle()
+    if not rig.subject.kind.recreate:
+        assert (rig.world.state(rig.key), rig.subject.ours()) == ("Terminal: Missing", [])
+        rig.world.sync(rig.key, recreate=True)
+        rig.settle()
+    rig.expect_synced(document)
+    assert rig.monitor.made[rig.key] == 2
+
+
+@pytest.mark.parametrize("takeover", [False, True], ids=["there first", "takeover"])
+def test_a_foreign_resource_of_the_same_name_is_never_touched(rig, takeover):
+    world, subject, document = rig.world, rig.subject, rig.example.story()[0]
+    if takeover:
+        rig.apply(document)
+        world.now += 100
+        subject.destroy()
+        while world.timers:
+            world.ring()
+    subject.make_namesake()
+    world.push(document)
+    world.live(12)
+    if isinstance(subject.kind.identity, Named):
+        assert world.state(rig.key) in ("Terminal: AlreadyExists", "Terminal: OwnershipLost")
+    else:
+        # EC2 allows two VPCs with one block, but not two subnets.
+        assert world.state(rig.key).startswith("Terminal") or not subject.faults(document)
+    rig.delete()
+    rig.expect_gone()
+    assert [each["Id"] for each in rig.example.look()] == list(subject.foreign)
+
+
+def test_retain_only_lets_go(rig):
+    base = rig.example.base
+    rig.apply({**base, "metadata": {**base["metadata"], "annotations": RETAIN}})
+    before = rig.take_writes() and rig.example.look()
+    rig.delete()
+    assert (rig.example.look(), rig.take_writes(), rig.world.item(rig.key, "status")) == (before, [], None)
+
+
+def test_a_failed_slow_update_is_not_repeated_and_going_back_recovers(rig):
+    example = rig.example
+    rig.apply(example.base)
+    for changes in filter(None, [example.failing]):
+        rig.take_writes()
+        rig.world.push(example.variant(changes))
+        rig.world.live(3)
+        rig.world.hint(rig.key)
+        rig.world.live(1)
+        require(len(writes := rig.take_writes()) == 1, 11, f"the failed update was made as {writes}")
+        assert rig.world.state(rig.key).startswith("Terminal")
+        rig.apply(example.base)
+    rig.expect_synced(example.base)

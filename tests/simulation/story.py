@@ -1,0 +1,268 @@
+"""One seed's story: rounds of edits and faults, each followed by a healed phase in which all must converge."""
+
+import random
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import partial
+
+from tests.examples import EXAMPLES
+from tests.simulation.scheduler import FAULTS, RESYNC_SECONDS, Simulation
+from tests.support.guarantees import Broken, require
+from tests.support.manifests import key_of, queue
+from tests.support.subject import Subject
+from undrift.kind import Named
+from undrift.tables.state import UNSETTLED, stored_record
+from undrift.values import canonical
+
+# Guarantee 1's bounds, from the moment that faults and edits stop.
+MAX_PASSES, MAX_SECONDS = 40, 20 * 60
+# Faults that can happen at only a few places need a greater chance.
+_WEIGHTS = {"stale read": 10, "lands late": 4, "short page": 4, "sent twice": 2, "suspended": 0.3}
+_WEIGHTS |= {name: 5 for name in FAULTS if name.startswith(("hint", "loop"))}
+
+
+@dataclass
+class Report:
+    seed: int
+    trace: list[str]
+    struck: Counter
+    # For each round and resource: how many were made and removed, and what was published.
+    effects: list = field(default_factory=list)
+    passes: int = 0
+    seconds: float = 0
+    broken: BaseException | None = None
+
+    def __str__(self):
+        verdict = f"fails: {self.broken}" if self.broken else "passes"
+        return "\n".join([*self.trace, f"seed {self.seed} {verdict}", f"replay: make simulate SEED={self.seed}"])
+
+
+def simulate(seed):
+    """A third of the seeds are calm: one edit at a time and no outsider, so a run without faults can be compared."""
+    report = _Story(seed).run()
+    if seed % 3 == 0 and not report.broken:
+        expected = _Story(seed, faulty=False).run()
+        if expected.broken:
+            return expected
+        if report.effects != expected.effects:
+            report.broken = Broken(5, f"without faults it gives {expected.effects}, and with them {report.effects}")
+    return report
+
+
+class _Story:
+    def __init__(self, seed, *, faulty=True):
+        # The story has its own source of chance, so that it is the same with faults and without.
+        self.dice, self.sim = random.Random(f"story {seed}"), Simulation(seed)
+        self.calm, self.faulty = seed % 3 == 0, faulty
+        self.report = Report(seed, self.sim.trace, self.sim.struck)
+        # By key: the manifest, or None once its deletion has been asked for.
+        self.declared = {}
+        self.subjects = []
+
+    def run(self):
+        try:
+            with self.sim:
+                self._set_the_stage()
+                for number in range(self.dice.randint(2, 4)):
+                    self._round(self._calm_actions if self.calm else self._wild_actions, first=number == 0)
+                self._round(self._last_actions, first=False)
+                self._check_nothing_is_left()
+        except (Broken, AssertionError) as broken:
+            self.report.broken = broken
+        return self.report
+
+    def _set_the_stage(self):
+        sim, dice = self.sim, self.dice
+        names = dice.sample(sorted(EXAMPLES), dice.randint(1, 2))
+        self.subjects = [Subject(sim, EXAMPLES[name](sim)) for name in names]
+        sim.monitor.subjects = {each.key: each for each in self.subjects}
+        sim.advance(sim.now + 10)
+        sim.deaf = dice.random() < 0.1 and self.faulty
+        sim.note(f"{' and '.join(names)}; {'calm' if self.calm else 'wild'}{', with no events' * sim.deaf}")
+        if dice.random() < 0.1 and self.faulty:
+            sim.put("default/sqs.Queue/malformed", manifest={"S": "{"})
+            sim.poisoned = {sim.push(queue("denied")), "default/sqs.Queue/malformed"}
+
+    def _round(self, plan, *, first):
+        sim, dice = self.sim, self.dice
+        rate, share = dice.choice((0.01, 0.03, 0.06)), dice.choice((0.2, 0.5, 1))
+        chances = {name: rate * _WEIGHTS.get(name, 1) * share**-0.5 / 2 for name in FAULTS if dice.random() < share}
+        sim.chances = chances if self.faulty else {}
+        last = 0
+        for subject in self.subjects:
+            at, actions = 0, plan(subject)
+            for need in subject.example.needs if first else ():
+                actions.insert(dice.randint(0, len(actions)), partial(self._push, need))
+            for action in actions:
+                at += dice.uniform(0, dice.choice((0.3, 0.3, 3, 3, 60)))
+                sim.later(at, action)
+            last = max(last, at)
+        sim.advance(sim.now + last + dice.choice((1, 10, 200)))
+        self._heal()
+        for subject in self.subjects:
+            self._check(subject)
+
+    # What happens in a round.
+
+    def _variant(self, subject):
+        example = subject.example
+        names = self.dice.sample(sorted(example.values), self.dice.randint(0, min(4, len(example.values))))
+        return example.variant({name: self.dice.choice(example.values[name]) for name in names})
+
+    def _calm_actions(self, subject):
+        example, was, roll = subject.example, self.declared.get(subject.key), self.dice.random()
+        if was and roll < 0.2:
+            return [partial(self._delete, subject.key)]
+        if was and roll < 0.6 and example.failing and not self._fails(subject):
+            return [partial(self._push, example.variant(was["spec"] | example.failing))]
+        return [partial(self._push, self._variant(subject))]
+
+    def _wild_actions(self, subject):
+        dice, example, key = self.dice, subject.example, subject.key
+        # Few enough that A, B, A is common.
+        documents = [self._variant(subject), self._variant(subject), self.declared.get(key) or example.base]
+        choices = [
+            *(partial(self._push, document) for document in documents * 2),
+            partial(self._delete, key),
+            partial(self._vanish, key),
+            partial(self._sync, key),
+            *(partial(self._meddle, subject, each) for each in (self._drift, self._drift, self._destroy)),
+            partial(self._meddle, subject, self._take_over),
+            *(partial(self._move, subject, document) for document in example.moves),
+        ]
+        return [choices[0], *dice.choices(choices, k=dice.randint(0, 5))]
+
+    def _last_actions(self, subject):
+        keys = [subject.key, *map(key_of, subject.example.needs)]
+        return [partial(self._delete, key) for key in self.dice.sample(keys, len(keys))]
+
+    def _push(self, document):
+        self.sim.note(f"APPLY {key_of(document)} {_brief(document['spec'])}")
+        self.declared[self.sim.push(document)] = document
+
+    def _delete(self, key):
+        self.sim.note(f"DELETE {key}")
+        if self.declared.get(key):
+            # Its row may have vanished for the moment.
+            self.sim.put(key, manifest={"S": canonical(self.declared[key])}, delete={"BOOL": True})
+        self.declared[key] = None
+
+    def _vanish(self, key):
+        def put_back():
+            if self.declared[key]:
+                self._push(self.declared[key])
+
+        if self.declared[key]:
+            self.sim.note(f"REMOVE THE ROW {key}")
+            self.sim.remove_row(key)
+            self.sim.later(self.dice.uniform(0, 1), put_back)
+
+    def _sync(self, key):
+        self.sim.note(f"SYNC {key}")
+        self.sim.mark(key, sync=self.sim.runtime.new_id())
+
+    def _move(self, subject, document):
+        self.sim.monitor.disturbed[subject.key] = float("inf")
+        self._push(document)
+
+    def _meddle(self, subject, how):
+        if self.declared[subject.key] and subject.ours():
+            self.sim.note(f"OUTSIDER {how.__name__[1:]} {subject.key}")
+            self.sim.disturb(subject.key)
+            if not subject.attempt(how, subject):
+                self.sim.note("  -> refused")
+
+    def _drift(self, subject):
+        example, document = subject.example, self.declared[subject.key]
+        names = [name for name in example.values if name in document["spec"] and example.facet(name).reports_drift]
+        subject.drift(document, self.dice.choice(names))
+
+    def _destroy(self, subject):
+        subject.destroy()
+
+    def _take_over(self, subject):
+        """Never between a read and the write that it led to: AWS has no way to make that safe."""
+        if isinstance(subject.kind.identity, Named) and self.sim.idle:
+            subject.destroy()
+            self.sim.faults.forget()
+            subject.make_namesake()
+
+    # What must be so after it.
+
+    def _heal(self):
+        sim, report = self.sim, self.report
+        sim.chances = {}
+        sim.note("HEALED")
+        self._converge()
+        for subject in (each for each in self.subjects if each.foreign):
+            if self.declared[subject.key]:
+                require(sim.state(subject.key).startswith("Terminal"), 9, f"{subject.key} took a namesake for its own")
+            sim.note(f"OUTSIDER removes the namesake of {subject.key}")
+            subject.remove_namesakes()
+            sim.missed_an_event = True
+            self._converge()
+        sim.monitor.loopless.clear()
+        sim.monitor.disturbed.clear()
+        made, removed = sim.monitor.made, sim.monitor.removed
+        for each in self.subjects:
+            report.effects.append((made[each.key], removed[each.key], [one.get("Versions") for one in each.ours()]))
+
+    def _converge(self):
+        sim, report = self.sim, self.report
+        while True:
+            began, before = sim.now, Counter(sim.monitor.passes)
+            sim.advance(began + MAX_SECONDS, lambda: sim.idle and self._at_rest())
+            require(sim.now < began + MAX_SECONDS, 1, f"not at rest {MAX_SECONDS} s after the last fault")
+            passes = max((n for key, n in (sim.monitor.passes - before).items() if key not in sim.poisoned), default=0)
+            require(passes <= MAX_PASSES, 1, f"it took {passes} passes to come to rest")
+            report.passes, report.seconds = max(report.passes, passes), max(report.seconds, sim.now - began)
+            if not sim.missed_an_event:
+                return
+            sim.missed_an_event = False
+            sim.note("a resync period passes")
+            sim.skip(RESYNC_SECONDS)
+
+    def _at_rest(self):
+        """No row is unseen or gone, and the sweep has nothing to come back for."""
+        sim = self.sim
+        rows = {row.key: row for row in sim.user_desired.rows()}
+        for item in (each for each in sim.items() if each["part"]["S"] == "control" and "due" in each):
+            key, soon = item["id"]["S"], float(item["due"]["N"]) < sim.now + MAX_SECONDS
+            row, record = rows.pop(key, None), stored_record(item)
+            behind = not (row and record) or record.version != row.version or row.sync not in ("", record.sync)
+            overdue = item["lane"]["S"] == UNSETTLED or float(item["due"]["N"]) < sim.now
+            if key not in sim.poisoned and (behind or (soon and overdue)):
+                return False
+        return not rows
+
+    def _fails(self, subject):
+        document, failing = self.declared[subject.key], subject.example.failing
+        return bool(document and failing and all(document["spec"].get(name) == failing[name] for name in failing))
+
+    def _check(self, subject):
+        sim, key, document = self.sim, subject.key, self.declared[subject.key]
+        writes = sim.monitor.writes.pop(key, [])
+        if document is None:
+            require(not subject.ours(), 8, f"{key} was deleted, and its resource is still there")
+            return
+        state = sim.state(key)
+        if self._fails(subject):
+            require(state.startswith("Terminal"), 3, f"the update of {key} failed, and it is {state}")
+            tries = [each.operation for each in writes if "will-not-start" in str(each.params)]
+            require(len(tries) == 1, 11, f"the failed update of {key} was made as {tries}")
+        else:
+            require(state == "Ready", 1, f"{key} is {state}: {sim.condition(key)['message']}")
+            require(not (faults := subject.faults(document)), 6, f"{key} is Ready, and {'; '.join(faults)}")
+        sim.hint(key)
+        sim.advance(sim.now + 60, lambda: sim.idle)
+        require(not (writes := sim.monitor.writes.pop(key, [])), 2, f"{key} was at rest, and a pass made {writes}")
+
+    def _check_nothing_is_left(self):
+        items = self.sim.items() + self.sim.items("desired")
+        left = [(each["id"]["S"], each.get("part", {}).get("S")) for each in items]
+        left = [each for each in left if each[0] not in ("#sweep", *self.sim.poisoned)]
+        require(not left, 8, f"all was deleted, and the tables still have {left}")
+
+
+def _brief(spec):
+    return ", ".join(f"{name}={str(value)[:30]}" for name, value in spec.items())
