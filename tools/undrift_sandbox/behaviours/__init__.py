@@ -11,12 +11,13 @@ from undrift_sandbox.behaviours.security_groups import SecurityGroups
 from undrift_sandbox.behaviours.state_machines import StateMachines
 from undrift_sandbox.behaviours.subnets import Subnets
 from undrift_sandbox.behaviours.vpc_endpoints import VpcEndpoints
+from undrift_sandbox.behaviours.vpcs import Vpcs
 from undrift_sandbox.wire import Response
 
 Behaviour: TypeAlias = Callable[[Exchange], Response]
 
 
-class _Ec2(SecurityGroups, Subnets, VpcEndpoints):
+class _Ec2(SecurityGroups, Subnets, VpcEndpoints, Vpcs):
     pass
 
 

@@ -106,22 +106,29 @@ class Hosting(ByOperation):
         return self._list(exchange, "Endpoint", params)
 
     def list_tags(self, exchange: Exchange, params: Reply) -> Reply:
-        if (tags := self._tags.get(params["ResourceArn"])) is None:
+        if (tags := self._tags_of(params["ResourceArn"])) is None:
             return exchange.reply()
         return {"Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}
 
     def add_tags(self, exchange: Exchange, params: Reply) -> Reply:
-        if (tags := self._tags.get(params["ResourceArn"])) is None:
+        if (tags := self._tags_of(params["ResourceArn"])) is None:
             return exchange.reply()
         tags.update((tag["Key"], tag["Value"]) for tag in params["Tags"])
         return params
 
     def delete_tags(self, exchange: Exchange, params: Reply) -> Reply:
-        if (tags := self._tags.get(params["ResourceArn"])) is None:
+        if (tags := self._tags_of(params["ResourceArn"])) is None:
             return exchange.reply()
         for key in params["TagKeys"]:
             tags.pop(key, None)
         return {}
+
+    def _tags_of(self, arn: str) -> dict[str, str] | None:
+        """None for a type that is not kept here."""
+        nouns = dict(_TYPES.values())
+        if (type_ := arn.rpartition(":")[2].partition("/")[0]) in nouns and arn not in self._tags:
+            raise _invalid(f'Could not find {nouns[type_]} "{arn}".')
+        return self._tags.get(arn)
 
     def _arn(self, exchange: Exchange, type_: str, name: str) -> str:
         return f"arn:aws:sagemaker:{exchange.call.region}:{ACCOUNT}:{_TYPES[type_][0]}/{name.lower()}"

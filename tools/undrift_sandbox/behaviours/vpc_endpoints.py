@@ -114,6 +114,12 @@ class VpcEndpoints(ByOperation):
         }
 
     def modify_vpc_endpoint_service_configuration(self, exchange: Exchange, params: Reply) -> Reply:
+        # moto would list a load balancer twice.
+        listing = exchange.ask("DescribeVpcEndpointServiceConfigurations", ServiceIds=[params["ServiceId"]])
+        for name in ("GatewayLoadBalancerArns", "NetworkLoadBalancerArns"):
+            listed = listing["ServiceConfigurations"][0].get(name, [])
+            if again := [arn for arn in params.get(f"Add{name}", []) if arn in listed]:
+                exchange.ask(exchange.call.operation, ServiceId=params["ServiceId"], **{f"Remove{name}": again})
         reply, kept = exchange.reply(), self._kept[params["ServiceId"]]
         types = {*kept["SupportedIpAddressTypes"], *params.get("AddSupportedIpAddressTypes", [])}
         kept["SupportedIpAddressTypes"] = sorted(types.difference(params.get("RemoveSupportedIpAddressTypes", [])))
