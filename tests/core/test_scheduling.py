@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support.manifests import function, queue
-from undrift.engine.loops import MAX_TURNS
+from undrift.engine.loops import MAX_TURNS, Turn
 from undrift.engine.reconcile import on_hint, on_wake
 from undrift.tables.state import NewerFormat
 
@@ -67,6 +67,24 @@ def test_a_wake_that_meets_the_lease_waits_again(world):
     world.hint(turn.id)
     world.step()
     assert (results[0].outcome, results[0].next_turn.loop) == (None, turn.loop)
+
+
+def test_a_wake_looks_less_and_less_often_at_the_lease_of_a_dead_holder(world):
+    world.crash("CreateQueue")
+    turn, pauses = Turn(world.apply(queue()), "poke", 0, poke=True), []
+    for _ in range(6):
+        turn = on_wake(world.runtime, turn, world.now + 120).next_turn
+        pauses.append(turn.seconds)
+    assert pauses == [1, 2, 4, 8, 16, 16]
+
+
+def test_a_pass_that_the_table_fails_gives_up_its_lease(world):
+    world.fail("BatchGetItem", "InternalServerError", status=500, times=1)
+    key = world.apply(queue())
+    assert "InternalServerError" in world.errors.pop()
+    assert [hint.key for hint in world.sweep()] == [key]
+    world.run()
+    world.assert_settled(key)
 
 
 def test_back_off_grows_to_a_ceiling_and_the_denied_call_is_named(world):

@@ -1,6 +1,6 @@
 """AWS's reads lag behind its writes."""
 
-from tests.support.manifests import function, queue, role
+from tests.support.manifests import function, manifest, queue, role
 
 
 def test_an_edit_that_is_undone_before_reads_show_it_is_still_undone_in_aws(world):
@@ -45,3 +45,61 @@ def test_a_change_that_reads_show_only_after_the_second_look_is_found_by_the_swe
     assert (world.writes(), world.loops) == (["CreateQueue"], {})
     world.live(2)
     assert world.writes() == ["SetQueueAttributes"]
+
+
+def test_an_edit_that_is_undone_after_reads_showed_it_is_undone_though_a_later_read_is_older(world):
+    key = world.apply(queue())
+    world.apply(queue(delaySeconds="5"))
+    world.writes()
+    heal = world.amend("GetQueueAttributes", lambda reply: reply["Attributes"].update(DelaySeconds="0"))
+    world.push(queue())
+    world.run(5)
+    assert world.state(key) == "Waiting: Propagating"
+    heal()
+    world.run()
+    assert [each.params["Attributes"] for each in world.take_writes()] == [{"DelaySeconds": "0"}]
+
+
+def test_a_write_that_timed_out_and_lands_on_top_of_a_later_one_is_undone(world):
+    key = world.apply(queue())
+    world.fail("SetQueueAttributes", "ReadTimeout", status=504, times=1)
+    world.apply(queue(delaySeconds="5"))
+    world.apply(queue(delaySeconds="6"))
+    # The write is our own, so its event is dropped.
+    world.rules_enabled, url = False, world.status(key)["queueURL"]
+    world.aws("sqs").set_queue_attributes(QueueUrl=url, Attributes={"DelaySeconds": "5"})
+    world.live(3)
+    assert world.take_writes()[-1].params["Attributes"] == {"DelaySeconds": "6"}
+    found = world.aws("sqs").get_queue_attributes(QueueUrl=url, AttributeNames=["DelaySeconds"])
+    assert found["Attributes"] == {"DelaySeconds": "6"}
+
+
+def test_a_default_rule_that_a_new_group_does_not_show_yet_is_revoked_soon(world):
+    vpc = world.aws("ec2").create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
+    heal = world.amend("DescribeSecurityGroupRules", lambda reply: reply["SecurityGroupRules"].clear())
+    world.apply(manifest("ec2.SecurityGroup", "web", {"name": "web", "description": "d", "vpcID": vpc}))
+    heal()
+    world.live(2)
+    assert world.writes() == ["CreateSecurityGroup", "RevokeSecurityGroupEgress"]
+
+
+def test_the_tags_of_a_deleted_namesake_do_not_make_its_successor_foreign(world):
+    key = world.apply(queue())
+    old = world.aws("sqs").list_queue_tags(QueueUrl=world.status(key)["queueURL"])["Tags"]
+    world.delete(key)
+    world.now += 61
+    heal = world.amend("ListQueueTags", lambda reply: reply.update(Tags=old))
+    world.push(queue())
+    world.run(5)
+    assert world.state(key) == "Waiting: Propagating"
+    heal()
+    world.run()
+    world.assert_settled(key)
+
+
+def test_a_stale_not_found_after_a_refused_delete_leaks_nothing(world):
+    key = world.apply(role())
+    world.once("DeleteRole", lambda: world.fail("GetRole", "NoSuchEntity", status=404, times=1))
+    world.fail("DeleteRole", "Throttling", times=1)
+    world.delete(key)
+    assert [each["RoleName"] for each in world.aws("iam").list_roles()["Roles"]] == ["execution"]

@@ -140,6 +140,7 @@ def test_turning_publish_on_publishes_once_and_turning_it_off_keeps_the_versions
     key = world.apply(function())
     assert versions(world) == []
     world.assert_settled(world.apply(function(publish=True)))
+    world.now += 30
     world.assert_settled(world.apply(function(timeout=9)))
     assert (len(versions(world)), world.status(key)["version"]) == (1, "$LATEST")
 

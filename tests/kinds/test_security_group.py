@@ -56,6 +56,8 @@ def test_rules_that_were_never_declared_are_revoked_the_default_one_too(world, e
 def test_rules_are_compared_as_a_canonical_set(world, ec2, one, other):
     world.assert_settled(world.apply(group(ingressRules=one)))
     assert len(world.status(KEY)["rules"]) == max(len(one), 1)
+    # Until then, an edit that seems to need nothing may have met a read from before the last write.
+    world.now += 30
     world.apply(group(ingressRules=other))
     assert (world.state(KEY), world.writes()) == ("Ready", [])
 

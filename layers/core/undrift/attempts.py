@@ -75,6 +75,8 @@ class Applied:
     # By facet name, and CREATE and DELETE.
     attempts: dict[str, Attempt] = field(default_factory=dict)
     memos: dict[str, Doc] = field(default_factory=dict)
+    # By facet name: when AWS last accepted a write. It is forgotten once no read can be older than that.
+    written_at: dict[str, float] = field(default_factory=dict)
 
     def doubt(self, facets: Iterable[str], now: float) -> None:
         """Have these facets written again, even if they look equal."""
@@ -82,4 +84,4 @@ class Applied:
             self.attempts[name] = Attempt("", Stage.RETRYING, now, now, again=True)
 
     def copy(self) -> "Applied":
-        return Applied(dict(self.owned), dict(self.attempts), dict(self.memos))
+        return Applied(dict(self.owned), dict(self.attempts), dict(self.memos), dict(self.written_at))

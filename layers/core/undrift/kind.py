@@ -211,6 +211,8 @@ class Kind:
     check: Callable[[Doc], Iterable[Problem]] | None = None
     # Whether an empty replacement is better than none, when the resource is deleted from outside.
     recreate: bool = True
+    # AWS adds parts to a new resource, which a listing that lags leaves out. It gets one more look after the lag.
+    born_with_parts: bool = False
     # Status fields that references may take.
     exports: tuple[str, ...] = ()
 

@@ -91,6 +91,8 @@ class _Planner:
         self.held: list[str] = []
 
     def run(self) -> Plan:
+        applied, horizon = self.plan.applied, self.now - self.kind.service.lag
+        applied.written_at = {name: at for name, at in applied.written_at.items() if at > horizon}
         busy = self._follow_slow_calls()
         if busy:
             self.plan.setbacks.append(busy)
@@ -119,6 +121,7 @@ class _Planner:
                 return _propagating(facet.name)
             attempt, failure = replace(attempt, slow=False), observed.update_failure
             if moved and failure and self._is_ours(failure, facet, attempt):
+                self.plan.applied.written_at.pop(facet.name, None)
                 retry = failure.transient and attempt.failures < _SLOW_RETRIES
                 attempt = replace(
                     attempt,
@@ -171,8 +174,7 @@ class _Planner:
             return False
         if (needed and self._plan_write(facet, change, digested, last)) or hidden:
             return False
-        if last and last.input != digested and last.stage in _SENT and self._may_be_stale(last):
-            # The manifest went from A to B and back. This may be the A from before B was written.
+        if self._may_be_an_echo(facet, change, digested, last):
             self.plan.setbacks.append(_propagating(facet.name))
             return False
         owned = self.plan.applied.owned
@@ -181,6 +183,16 @@ class _Planner:
         owned.update(paths_of(self.declared, facet.fields))
         self.attempts.pop(facet.name, None)
         return True
+
+    def _may_be_an_echo(self, facet: Facet, change: Change, digested: str, last: Attempt | None) -> bool:
+        """When the manifest goes from A to B and back, a read that shows A may be from before B was written.
+
+        That B has been read back since proves nothing: the next read may go to a replica that is further behind.
+        """
+        if last and last.input != digested and last.stage in _SENT and self._may_be_stale(last):
+            return True
+        accepted = last is not None and last.input == digested and last.stage is Stage.ACCEPTED
+        return change.edited and not accepted and facet.name in self.plan.applied.written_at
 
     def _unreadable(self, facet: Facet) -> list[str]:
         ours = {top_level(path) for path in (*self.declared, *self.plan.applied.owned)}

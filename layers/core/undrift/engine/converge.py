@@ -119,6 +119,7 @@ def _act(
                 # Going on would remove what the failed call was to replace, and add to the service's load.
                 raise Halt(*errors.values(), *so_far) from None
             continue
+        applied.written_at[name] = run.now
         if call is step.calls[-1]:
             applied.attempts[name] = replace(step.attempt, stage=Stage.ACCEPTED, again=False)
         if step.facet.remember:

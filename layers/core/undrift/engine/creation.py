@@ -39,6 +39,8 @@ def create(run: Run, kind: Kind, identity: Identity, wanted: Wanted) -> None:
         attempt = _next_attempt(last, digest(spec), run.now)
         call = Call(kind.creates, kind.create(spec) | _token(run, kind))
         _record(run, kind, identity, spec, call, attempt)
+    if kind.born_with_parts:
+        run.look_once_more(kind.service.lag)
     try:
         reply = run.send(run.api(kind, identity), call)
     except CallFailed as failure:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -25,6 +25,15 @@ class Turn:
     # A one-off request to look, which holds whichever loop the resource has.
     poke: bool = False
     turn: int = 0
+    # Turns in a row that have not had their pass.
+    missed: int = 0
+
+    def after(self, seconds: int) -> "Turn":
+        return Turn(self.id, self.loop, seconds, turn=self.turn + 1)
+
+    def put_off(self) -> "Turn":
+        """Soon at first, as most passes are short. A holder that died keeps its lease for minutes."""
+        return replace(self, seconds=min(2**self.missed, 16), turn=self.turn + 1, missed=self.missed + 1)
 
 
 def loop_name(key: str, nonce: str) -> str:

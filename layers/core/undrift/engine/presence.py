@@ -11,8 +11,8 @@ from undrift.kind import TAGS, Assigned, Kind, Named, View
 from undrift.manifest import REGION, Manifest
 from undrift.observed import Gone, Observed, Unreadable
 from undrift.outcome import Setback, Terminal, Waiting, cannot_change
-from undrift.schema.types import OWNER_TAG
-from undrift.status import ALREADY_EXISTS, ALREADY_MANAGED, OWNERSHIP_LOST
+from undrift.schema.types import ID_TAG, OWNER_TAG
+from undrift.status import ALREADY_EXISTS, ALREADY_MANAGED, OWNERSHIP_LOST, TERMINAL, holds
 from undrift.tables.dynamo import Write
 from undrift.tables.record import Creation, Identity, Incarnation, Offer
 from undrift.tables.state import ClaimTaken
@@ -55,6 +55,9 @@ def locate(run: Run, manifest: Manifest, spec: Doc, setbacks: list[Setback]) -> 
         observed = look(run, kind, identity)
     except Foreign:
         _absent(run)
+        if not (run.stored and holds(run.stored.status, TERMINAL)):
+            # What was read may have been deleted a moment ago.
+            run.look_once_more(kind.service.lag)
         raise Halt(_conflict(run, kind, identity)) from None
     if observed is None:
         _absent(run)
@@ -83,7 +86,9 @@ def look(run: Run, kind: Kind, identity: Identity, *, to_delete: bool = False) -
         resource.creation = None
         return None
     if not _is_ours(kind, resource, observed):
-        if creation and fresh and not creation.seen and OWNER_TAG not in observed.spec.get(TAGS, {}):
+        tags = observed.spec.get(TAGS, {})
+        # The tags may not show yet, or be those of this row's last resource, which had the same name.
+        if creation and fresh and (tags.get(ID_TAG) == run.key[:256] if OWNER_TAG in tags else not creation.seen):
             raise Halt(_PROPAGATING)
         raise Foreign
     if resource.claim is None:
@@ -100,7 +105,7 @@ def read_facets(kind: Kind, api: Api, observed: Observed, spec: Doc, applied: Ap
     facts = dict(observed.spec)
     for facet in kind.facets:
         if facet.read and concerned.intersection(facet.fields):
-            facts |= facet.read(api, View(spec, observed, applied.memos.get(facet.name, {})))
+            facts |= facet.read(api, View(spec, replace(observed, facts=facts), applied.memos.get(facet.name, {})))
     unreadable = {name: value.why for name, value in facts.items() if isinstance(value, Unreadable)}
     found = project(kind.schema, {name: value for name, value in facts.items() if name not in unreadable})
     return replace(observed, spec=found, facts=facts, unreadable={**observed.unreadable, **unreadable})

@@ -1,14 +1,14 @@
 """One pass over one resource. Every trigger leads here, and what a pass does never depends on its trigger."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from undrift.aws import CallFailed
 from undrift.engine.converge import converge
 from undrift.engine.errors import explain
 from undrift.engine.loops import Turn
 from undrift.engine.removal import delete, release
-from undrift.engine.run import Halt, Run
+from undrift.engine.run import IN_FLIGHT_SECONDS, Halt, Run
 from undrift.engine.runtime import Runtime
 from undrift.engine.schedule import finish
 from undrift.outcome import Outcome, Retrying, Settled, Terminal, combine
@@ -16,8 +16,6 @@ from undrift.problems import Invalid
 from undrift.tables.lease import Held, Lease, LeaseLost, Superseded, mark_dirty
 from undrift.tables.snapshot import read_snapshots
 
-# How far a lease outlasts its invocation: a request that was in flight when Lambda killed it may still land.
-_LEASE_MARGIN = 30
 _log = logging.getLogger(__name__)
 
 
@@ -44,23 +42,27 @@ def on_wake(runtime: Runtime, turn: Turn, deadline: float) -> Result:
     try:
         return _pass(runtime, turn.id, deadline, turn=turn, by_event=False)
     except Held:
-        return Result(next_turn=replace(turn, seconds=min(turn.seconds + 1, 2), turn=turn.turn + 1))
+        return Result(next_turn=turn.put_off())
     except Superseded:
         return Result()
 
 
 def _pass(runtime: Runtime, key: str, deadline: float, *, turn: Turn | None, by_event: bool) -> Result:
     loop = turn.loop if turn and not turn.poke else None
-    lease = Lease.take(runtime.state, key, runtime.new_id, runtime.clock(), deadline + _LEASE_MARGIN, loop)
-    # Read only now: an edit after this read meets the lease, and marks it dirty.
-    (snapshot,) = read_snapshots(runtime.desired, runtime.state, [key])
-    run = Run(runtime, lease, snapshot.row, snapshot.stored, deadline)
+    lease = Lease.take(runtime.state, key, runtime.new_id, runtime.clock(), deadline + IN_FLIGHT_SECONDS, loop)
     try:
+        # Read only now: an edit after this read meets the lease, and marks it dirty.
+        (snapshot,) = read_snapshots(runtime.desired, runtime.state, [key])
+        run = Run(runtime, lease, snapshot.row, snapshot.stored, deadline)
         outcome = _work(run)
         next_turn = finish(run, outcome, turn, by_event=by_event)
     except LeaseLost:
         _log.warning("the lease on %s passed to another holder", key)
-        return Result()
+        # A release that the SDK sent twice looks the same, and it may have named this loop. The next turn tells.
+        return Result(next_turn=turn and turn.put_off())
+    except Exception:
+        lease.abandon(runtime.clock())
+        raise
     return Result(outcome, tuple(run.written), tuple(run.findings.drift_seen), next_turn)
 
 

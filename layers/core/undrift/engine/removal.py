@@ -114,8 +114,8 @@ def _destroy(run: Run, kind: Kind, identity: Identity) -> None:
 
 
 def _remains(run: Run, kind: Kind, identity: Identity) -> Observed | None:
-    if DELETE in run.resource.applied.attempts:
-        # It has been seen since it was created, so not-found is now the answer that we are waiting for.
+    if (last := run.resource.applied.attempts.get(DELETE)) and last.stage is Stage.ACCEPTED:
+        # Not-found is now the answer that we are waiting for, even so soon after the create.
         run.resource.creation = None
     observed = look_if_ours(run, kind, run.resource.identity or identity)
     if observed and run.stored:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from undrift.aws import Api, Call
+from undrift.aws import Api, Call, CallFailed
 from undrift.engine.runtime import Runtime
 from undrift.ids import ResourceId
 from undrift.kind import Kind
@@ -19,6 +19,8 @@ from undrift.values import Doc, digest
 
 # Long enough for one call to time out, and for the pass to finish in order after it.
 RESERVE_SECONDS = 35
+# How long after its caller has given up, or died, a request may still land.
+IN_FLIGHT_SECONDS = 30
 
 
 class Halt(Exception):
@@ -76,6 +78,10 @@ class Run:
     def note(self, **findings: Any) -> None:
         self.findings = replace(self.findings, **findings)
 
+    def look_once_more(self, seconds: float) -> None:
+        """Have the sweep come back after so long, even if the resource has settled."""
+        self.record.last_look_at = max(self.record.last_look_at, self.now + seconds)
+
     def status_for(self, outcome: Outcome) -> StoredStatus:
         previous = self.stored.status if self.stored else {}
         status = build_status(previous, self.record.version, outcome, self.findings, self.now)
@@ -94,6 +100,12 @@ class Run:
         # This also fences a holder that was suspended: its lease may have passed to another by now.
         if self.out_of_time:
             raise Halt(Waiting("OutOfTime", "the pass ran out of time, and the next will go on", ceiling=1))
-        reply = api.send(call)
+        try:
+            reply = api.send(call)
+        except CallFailed as failure:
+            if failure.uncertain and self.kind:
+                # It may yet land, on top of a later write, and our own events are dropped.
+                self.look_once_more(IN_FLIGHT_SECONDS + self.kind.service.lag)
+            raise
         self.written.append(call.operation)
         return reply

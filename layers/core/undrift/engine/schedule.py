@@ -50,7 +50,7 @@ def finish(run: Run, outcome: Outcome, turn: Turn | None, *, by_event: bool) -> 
 def _look_again(run: Run) -> None:
     """An event can arrive before reads show its change: look soon, and once more when they must have caught up."""
     run.record.second_look_at = run.now + SECOND_LOOK_SECONDS
-    run.record.last_look_at = run.now + (run.kind.service.lag if run.kind else 0)
+    run.look_once_more(run.kind.service.lag if run.kind else 0)
 
 
 def _closing_writes(run: Run, outcome: Outcome) -> list[Write]:
@@ -104,7 +104,7 @@ def _arrange_wake(run: Run, turn: Turn | None, seconds: int) -> Turn | None:
         return None
     if turn and turn.turn < MAX_TURNS:
         record.loop = Loop(turn.loop, now + seconds)
-        return replace(turn, seconds=seconds, poke=False, turn=turn.turn + 1)
+        return turn.after(seconds)
     # Started before it is recorded. A loop that nobody recorded just ends; a record of no loop would be trusted.
     name = loop_name(run.key, run.runtime.new_id())
     record.loop = Loop(name, now + seconds) if run.runtime.loops.start(Turn(run.key, name, seconds)) else None

@@ -206,4 +206,5 @@ KIND = Kind(
     errors=ec2.ERRORS,
     events=Events(_event_keys, also=("ModifySecurityGroupRules",), nicknames=lambda group: [group.spec["GroupName"]]),
     check=_check,
+    born_with_parts=True,
 )

@@ -188,4 +188,5 @@ KIND = Kind(
     ),
     grants=(Grant(("ec2:AllocateIpamPoolCidr", "ec2:CreateVpc"), ("arn:{partition}:ec2::*:ipam-pool/*",)),),
     check=_check,
+    born_with_parts=True,
 )

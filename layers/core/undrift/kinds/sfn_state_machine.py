@@ -93,6 +93,8 @@ def _read_surplus(api: Api, view: View) -> Doc:
     if not keep:
         return {}
     versions = [each[_VERSION] for each in api.read_all("ListStateMachineVersions", "stateMachineVersions", **machine)]
+    if (published := view.observed.facts.get("version")) and published["stateMachineArn"] not in versions:
+        return {"keepLastVersions": Unreadable("the list of versions does not have the newest yet")}
     old = sorted(versions, key=lambda arn: int(arn.rpartition(":")[2]))[:-keep]
     for alias in api.read_all("ListStateMachineAliases", "stateMachineAliases", **machine) if old else ():
         found = api.find("DescribeStateMachineAlias", ("ResourceNotFound",), **pick(alias, ["stateMachineAliasArn"]))

@@ -1,8 +1,11 @@
 """The lease on a resource's control item. Its holder alone may act on the resource or write its state."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
+
+from botocore.exceptions import BotoCoreError, ClientError
 
 from undrift.tables import dynamo
 from undrift.tables.dynamo import ConditionFailed, Item, Write, encode, text, values
@@ -116,6 +119,13 @@ class Lease:
     def erase(self, *writes: Write) -> None:
         """Let go, and leave no record."""
         dynamo.write(self.table.client, [Write("Delete", self._if(f"{_OURS} AND {_CLEAN}"), self._refusal), *writes])
+
+    def abandon(self, now: float) -> None:
+        """Let go with nothing more saved, and fall due at once. If this fails too, the lease runs out by itself."""
+        update: Doc = self._if(_OURS) | {"UpdateExpression": "SET due = :now REMOVE holder, held_until"}
+        update["ExpressionAttributeValues"] |= values(now=now)
+        with suppress(BotoCoreError, ClientError, ConditionFailed):
+            dynamo.write(self.table.client, [Write("Update", update)])
 
     def _stored(self) -> dict[str, str]:
         """The record, and the two facts in it that other passes' conditions test."""

@@ -1,13 +1,13 @@
 """The reconciler's private memory of one row. It is stored as JSON, and changed only under the lease."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Self
 
 from undrift.attempts import Applied, Attempt, Stage
 from undrift.aws import Place
 from undrift.manifest import DeletionPolicy
-from undrift.values import Doc, canonical
+from undrift.values import Doc
 
 # How long after a create a resource's absence, or the absence of its tags, proves nothing.
 _DISTRUST_SECONDS = 60
@@ -91,7 +91,7 @@ class Record:
     last_look_at: float = 0
 
     def dumps(self) -> str:
-        return canonical(asdict(self))
+        return json.dumps(self, default=vars, sort_keys=True, separators=(",", ":"))
 
     @classmethod
     def loads(cls, stored: str) -> Self:
@@ -107,6 +107,6 @@ def _incarnation(data: Doc) -> Incarnation:
     attempts = {name: Attempt(**{**each, "stage": Stage(each["stage"])}) for name, each in applied["attempts"].items()}
     data["identity"] = identity and Identity(Place(**identity["place"]), identity["key"])
     data["creation"] = data["creation"] and Creation(**data["creation"])
-    data["applied"] = Applied(applied["owned"], attempts, applied["memos"])
+    data["applied"] = Applied(**{**applied, "attempts": attempts})
     data["policy"] = DeletionPolicy(data["policy"])
     return Incarnation(**data)
