@@ -1,14 +1,23 @@
 PYTHON ?= python3
+SEEDS ?= 2000
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint setup clean
+.PHONY: demo test simulate lint setup clean
 
 demo: setup
 	$(BIN)/undrift demo
 
 test: setup
 	$(BIN)/pytest -n 2 --dist loadgroup
+
+simulate: setup
+ifdef SEED
+	$(BIN)/python -m tests.simulation --replay $(SEED)
+else
+	$(BIN)/pytest -n 2 -m "long or not long" tests/conformance
+	$(BIN)/python -m tests.simulation --seeds $(SEEDS)
+endif
 
 lint: setup
 	$(BIN)/ruff check .

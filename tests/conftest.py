@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 
 import pytest
 
@@ -16,6 +17,15 @@ os.environ.update(
     # moto would load them again for each test that touches EC2.
     MOTO_EC2_LOAD_DEFAULT_AMIS="false",
 )
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Add up what tests have counted with `record_property`."""
+    totals = Counter()
+    for report in terminalreporter.stats.get("passed", ()):
+        totals.update(dict(report.user_properties))
+    for name, count in sorted(totals.items()):
+        terminalreporter.write_line(f"{name}: {count}")
 
 
 @pytest.fixture

@@ -1,10 +1,11 @@
 """One example in a world of its own, with the guarantees and the IAM policy watched throughout."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from tests.examples import EXAMPLES
 from tests.support.guarantees import Monitor, require
 from tests.support.iam import uncovered
+from tests.support.pipeline import Crash
 from tests.support.subject import Subject
 from tests.support.world import BEYOND_MOTO, World
 from undrift.kinds import KINDS
@@ -30,7 +31,8 @@ class Rig:
             if seen and not (world.loops or world.user_state.due(UNSETTLED, world.now + 3600, 1)):
                 return
             world.now += 151
-            world.sweep()
+            with suppress(Crash):
+                world.sweep()
         require(False, 1, f"{self.key} does not come to rest: {world.condition(self.key).get('message')}")
 
     def apply(self, document):

@@ -7,9 +7,15 @@ service, or after the last call of an invocation. So the instant after any call 
 import itertools
 from collections import Counter
 
+import pytest
+
+from tests.examples import EXAMPLES
 from tests.support.guarantees import require
 from tests.support.local_aws import error, without
 from tests.support.pipeline import RUNNING, Crash
+
+# The examples that are edited at every point in `make test`. `make simulate` takes the rest.
+QUICK = ("activity", "alias", "fifo_queue")
 
 
 class Points:
@@ -77,8 +83,11 @@ def test_a_crash_before_or_after_any_call_changes_nothing_in_the_end(rig, record
     record_property("crash points", points.reached)
 
 
+@pytest.mark.parametrize(
+    "rig", [pytest.param(n, marks=() if n in QUICK else pytest.mark.long) for n in EXAMPLES], indirect=True
+)
 def test_an_edit_or_a_second_worker_at_any_point_ends_as_last_declared(rig, record_property):
-    """An edit during a create, a return to the old manifest during an update, and a manifest during a delete."""
+    """A return to the old manifest during an update, and a manifest during a delete."""
     world, points, (first, second) = rig.world, Points(rig.world), rig.example.story()
 
     def interrupt(document):

@@ -48,7 +48,6 @@ def zip_function(world):
             "deadLetterConfig": [{"targetARN": dead}],
             "description": ["one", "two"],
             "durableConfig": [{"retentionPeriodInDays": 3}],
-            "ephemeralStorage": [{"size": 1024}],
             "fileSystemConfigs": [[{"arn": access_point, "localMountPath": "/mnt/a"}]],
             "handler": ["other.main"],
             "kmsKeyARN": [f"arn:aws:kms:{_HERE}:key/1234abcd-12ab-34cd-56ef-1234567890ab"],
@@ -76,6 +75,7 @@ def image_function(world):
         partial(_look, world.aws("lambda"), "boxed"),
         values={
             "code": [{"imageURI": f"registry.test/app:{tag}"} for tag in (2, 3)],
+            "ephemeralStorage": [{"size": 1024}],
             "imageConfig": [{"command": ["a"]}, {"workingDirectory": "/w"}],
         },
         needs=(manifests.role(),),

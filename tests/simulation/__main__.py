@@ -2,11 +2,14 @@
 
 import argparse
 import sys
+import warnings
 from collections import Counter
 from multiprocessing import get_context
 
 import tests.conftest  # noqa: F401 - it cuts off real AWS
 from tests.simulation.story import simulate
+
+warnings.filterwarnings("ignore", "No application metrics to publish")
 
 
 def summary(seed):

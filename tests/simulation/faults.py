@@ -31,6 +31,8 @@ class CallFaults:
         # When each resource with an assigned id was made.
         self._created = {}
         self._later_pages = {}
+        # How many requests have been given up on, and have yet to land.
+        self.on_the_way = 0
 
     def __call__(self, sent, proceed):
         sim = self._sim
@@ -69,7 +71,9 @@ class CallFaults:
             sim.note(f"the late {sent.operation} lands")
             self._write(sent, lambda _: sim.monitor.effect(key, sent, sim.deliver))
             sim.disturb(key)
+            self.on_the_way -= 1
 
+        self.on_the_way += 1
         sim.later(seconds, land)
         if sim.random.random() < 0.5:
             raise Crash

@@ -80,6 +80,10 @@ class Simulation(World):
         waiting = [turn for _, turn in self.loops.values() if turn.id not in self.poisoned]
         return not (self._workers or self.hints or self.timers or waiting)
 
+    @property
+    def mid_call(self):
+        return bool(self._workers or self.faults.on_the_way)
+
     def advance(self, until, done=lambda: False):
         while not done():
             self._start_workers()

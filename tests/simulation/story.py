@@ -182,7 +182,7 @@ class _Story:
 
     def _take_over(self, subject):
         """Never between a read and the write that it led to: AWS has no way to make that safe."""
-        if isinstance(subject.kind.identity, Named) and self.sim.idle:
+        if isinstance(subject.kind.identity, Named) and not self.sim.mid_call:
             subject.destroy()
             self.sim.faults.forget()
             subject.make_namesake()

@@ -30,3 +30,11 @@ def resources(template):
         return [each["Properties"] for name, each in found if each["Type"] == f"AWS::{type_}" and named in name]
 
     return of
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes all the tests that need the assembly, so that it is made once."""
+    for item in items:
+        if "assembly" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("stack"))

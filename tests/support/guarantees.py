@@ -31,6 +31,7 @@ def require(holds, guarantee, why):
 class _Pass:
     invocation: object
     key: str
+    called: bool = False
     read_back: bool = False
     over: bool = False
 
@@ -76,9 +77,16 @@ class Monitor:
         for action, _, key, part, params in writes:
             if part == "control" and ":until" in params.get("ExpressionAttributeValues", ()):
                 self._took(invocation, key)
+            elif "REMOVE holder" in params.get("UpdateExpression", ""):
+                # It has failed, and left the resource to the sweep.
+                self._holders[key].over = True
+                self._check_wake_up(key, by_loop=False)
+                self._taken[invocation].discard(key)
             elif part == "status" or (part == "control" and action != "Update"):
                 require(self._holders[key].invocation is invocation, 10, f"{key} was written without its lease")
-                self._check_synced(self._holders[key])
+                # A pass that finds no row, and then fails, leaves the old status where no reader will show it.
+                if part == "status" or self._holders[key].called:
+                    self._check_synced(self._holders[key])
                 self._holders[key].over |= part == "control"
         return reply
 
@@ -93,7 +101,7 @@ class Monitor:
         self.passes[key] += 1
 
     def _managed(self, current, sent, proceed):
-        key = current.key
+        key, current.called = current.key, True
         self.calls.append((key.split("/")[1], sent))
         if sent.is_read:
             current.read_back = True

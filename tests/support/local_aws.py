@@ -15,6 +15,7 @@ from functools import cache, partial, reduce
 from urllib.parse import urlsplit
 
 import botocore.session
+import moto.core.responses
 import time_machine
 from botocore.awsrequest import AWSResponse
 from botocore.exceptions import ClientError
@@ -31,6 +32,8 @@ from undrift_sandbox.wire import Request
 
 OWN_ROLE = f"arn:aws:iam::{ACCOUNT}:role/reconciler"
 _MOTO = Moto()
+# moto lists a class's methods anew for each request.
+moto.core.responses.method_names_from_class = cache(moto.core.responses.method_names_from_class)
 
 
 @dataclass
@@ -119,21 +122,28 @@ def _clients(access_key):
 def _ministack():
     os.environ["LOG_LEVEL"] = "WARNING"
     try:
-        return Ministack(port=9)
+        ministack = Ministack(port=9)
     finally:
         del os.environ["LOG_LEVEL"]
+    from ministack.services import dynamodb
+
+    # The same few expressions are parsed again and again.
+    tokens = cache(dynamodb._tokenize)
+    dynamodb._tokenize = lambda expression: list(tokens(expression))
+    dynamodb._condition_syntax_error = cache(dynamodb._condition_syntax_error)
+    return ministack
 
 
 class LocalAws:
     current = None
 
-    def __init__(self, on_ministack=(), *, quick_tables=True):
+    def __init__(self, on_ministack=()):
         self._now = 1_800_000_000.0
         self.timers = []
         self.clients, self.user_clients = _clients("undrift"), _clients("user")
         # The outermost first. Each takes a `Sent` and a function that passes one on, and returns the reply.
         self.layers = []
-        self._on_ministack, self._quick_tables = on_ministack, quick_tables
+        self._on_ministack = on_ministack
         self._gateway = Gateway(
             self._emulate, self._caller, self._log, self.publish, lambda: self.now, self._slow_state
         )
@@ -188,7 +198,7 @@ class LocalAws:
     def deliver(self, sent):
         """The reply of AWS itself."""
         if sent.service == "dynamodb":
-            return _ask_tables(sent) if self._quick_tables else sent.transmit(sent.params)
+            return _ask_tables(sent)
         # A function's state follows the clock, not a timer.
         if not sent.is_read or sent.service == "lambda":
             return sent.transmit(sent.params)

@@ -58,8 +58,8 @@ class Invocation:
 
 
 class Pipeline(LocalAws):
-    def __init__(self, on_ministack=(), *, quick_tables=True, **settings):
-        super().__init__(on_ministack, quick_tables=quick_tables)
+    def __init__(self, on_ministack=(), **settings):
+        super().__init__(on_ministack)
         self.kinds = dict(KINDS)
         # Message bodies.
         self.hints = deque()
@@ -101,10 +101,12 @@ class Pipeline(LocalAws):
         try:
             result = module.handler(event, context)
         except (Crash, Exception):
-            self._ended(context, token, returned=False)
+            self._ended(context, returned=False)
             raise
+        finally:
+            RUNNING.reset(token)
         then(result)
-        self._ended(context, token, returned=True)
+        self._ended(context, returned=True)
         return result
 
     def run_dispatch(self, keys):
@@ -160,8 +162,7 @@ class Pipeline(LocalAws):
         if self.waking.pop(name, None) and "done" not in result:
             self.loops[name] = (self.now + result["seconds"], Turn(**result))
 
-    def _ended(self, context, token, *, returned):
-        RUNNING.reset(token)
+    def _ended(self, context, *, returned):
         for listener in self.on_end:
             listener(context, returned)
 

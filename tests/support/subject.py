@@ -58,7 +58,8 @@ class Subject:
     def drift(self, document, name):
         """Move one field away from its value in this manifest."""
         example, api = self.example, self._api()
-        self.tainted.add(name)
+        # The facet's calls also bring about what this manifest declares and undrift has not yet written.
+        self.tainted.update(each for each in example.values if example.facet(each) == example.facet(name))
         if name in example.drifts:
             return example.drifts[name]()
         other = next((value for value in example.values[name] if value != document["spec"][name]), None)

@@ -1,0 +1,27 @@
+"""A fixed set of seeds, and that a seed always tells the same story."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.simulation.story import simulate
+from tests.support.data import ROOT
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_guarantees_hold(seed, record_property):
+    report = simulate(seed)
+    assert not report.broken, str(report)
+    record_property("seeds", 1)
+
+
+def test_a_seed_replays_call_for_call_in_another_process():
+    report = simulate(7)
+    assert report.struck.total() > 5
+    command = [sys.executable, "-m", "tests.simulation", "--replay", "7"]
+    replayed = subprocess.run(
+        command, cwd=ROOT, env=os.environ | {"PYTHONHASHSEED": "1"}, capture_output=True, text=True, check=True
+    )
+    assert replayed.stdout.splitlines() == str(report).splitlines()
