@@ -52,8 +52,8 @@ def crash():
 
 
 def outcome(rig):
-    """What a stage has done. A write may be repeated only where the example says why."""
-    writes = Counter(each for each in rig.take_writes() if each not in rig.example.repeatable)
+    """What a stage has done."""
+    writes = Counter(rig.take_writes())
     versions = [each.get("Versions") for each in rig.subject.ours()]
     return writes, versions, rig.monitor.made.pop(rig.key, 0), rig.monitor.removed.pop(rig.key, 0)
 
@@ -76,6 +76,9 @@ def test_a_crash_before_or_after_any_call_changes_nothing_in_the_end(rig, record
         for stage, document in enumerate(stages):
             points.at(number, crash)
             found = play(document)
+            # The one write that the crash hit may be sent again, where the example says why.
+            again = next((name for name in rig.example.repeatable if found[0][name] > expected[stage][0][name]), None)
+            found[0].subtract([again] if again else [])
             require(found == expected[stage], 5, f"a crash at point {number} of stage {stage}: {found}")
         if points.reached == reached:
             break

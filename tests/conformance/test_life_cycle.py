@@ -1,13 +1,33 @@
 """What every kind does when nothing fails."""
 
+import json
+from contextlib import suppress
+
 import pytest
 
-from tests.examples import BY_KIND
+from tests.examples import BY_KIND, FAILING
 from tests.support.guarantees import require
 from tests.support.manifests import RETAIN
 from tests.support.world import BEYOND_MOTO, World
 from undrift.kind import Named
 from undrift.kinds import KINDS
+from undrift.manifest import read_manifest
+from undrift.problems import Invalid
+from undrift.schema.types import KEEP
+
+
+def is_valid(document):
+    with suppress(Invalid):
+        return read_manifest(document)
+    return False
+
+
+def plain(value):
+    """Without order, and without the several ways in which AWS says that something is not set."""
+    value = json.loads(value) if str(value).startswith('{"') else value
+    if isinstance(value, dict):
+        return {key: plain(member) for key, member in value.items() if plain(member)} or None
+    return sorted(map(plain, value), key=repr) or None if isinstance(value, list) else value or None
 
 
 @pytest.mark.parametrize("kind_id", KINDS)
@@ -16,6 +36,7 @@ def test_every_field_and_facet_of_every_kind_has_an_example(kind_id):
     with World(BEYOND_MOTO) as world:
         examples = [make(world) for make in BY_KIND[kind_id]]
     kind = KINDS[kind_id]
+    assert [bool(each.failing) for each in examples] == [make.__name__ in FAILING for make in BY_KIND[kind_id]]
     assert {each.kind.id for each in examples} == {kind_id}
 
     def members(group):
@@ -48,6 +69,7 @@ def test_one_edit_changes_every_facet(rig):
 def test_each_field_is_changed_and_then_removed(rig):
     example = rig.example
     rig.apply(example.base)
+    (as_created,) = example.look()
     for name, values in example.values.items():
         for value in values:
             document = example.variant({name: value})
@@ -55,8 +77,15 @@ def test_each_field_is_changed_and_then_removed(rig):
             rig.apply(document)
             rig.expect_synced(document)
         rig.expect_no_write()
+        clearable = example.kind.schema.fields[example.member(name)].default is not KEEP
+        if name in example.base["spec"] and clearable and is_valid(without := example.variant({name: None})):
+            rig.apply(without)
+            rig.expect_synced(without)
         rig.apply(example.base)
         rig.expect_synced(example.base)
+        was, now = (each.get(example.member(name)) for each in (as_created, *example.look()))
+        as_new = plain(now) in (plain(was), example.defaults.get(name, plain(was)))
+        require(as_new or name in example.lasting, 6, f"{name} was {was!r} at first, and is {now!r}")
     rig.expect_no_write()
     assert rig.monitor.made[rig.key] == 1
 
@@ -89,7 +118,9 @@ def test_each_facet_is_drifted_and_repaired_by_its_event(rig):
                 rig.world.publish(event)
             rig.settle()
             rig.expect_synced(document)
-            assert rig.world.condition(rig.key, "Drifted")["reason"] == "Repaired"
+            drifted = rig.world.condition(rig.key, "Drifted")
+            assert drifted["reason"] == "Repaired"
+            assert f"spec.{example.kind.schema.spell(example.member(name))}" in drifted["message"]
     rig.expect_no_write()
 
 
@@ -145,16 +176,16 @@ def test_retain_only_lets_go(rig):
     assert (rig.example.look(), rig.take_writes(), rig.world.item(rig.key, "status")) == (before, [], None)
 
 
+@pytest.mark.parametrize("rig", FAILING, indirect=True)
 def test_a_failed_slow_update_is_not_repeated_and_going_back_recovers(rig):
     example = rig.example
     rig.apply(example.base)
-    for changes in filter(None, [example.failing]):
-        rig.take_writes()
-        rig.world.push(example.variant(changes))
-        rig.world.live(3)
-        rig.world.hint(rig.key)
-        rig.world.live(1)
-        require(len(writes := rig.take_writes()) == 1, 11, f"the failed update was made as {writes}")
-        assert rig.world.state(rig.key).startswith("Terminal")
-        rig.apply(example.base)
+    rig.take_writes()
+    rig.world.push(example.variant(example.failing))
+    rig.world.live(3)
+    rig.world.hint(rig.key)
+    rig.world.live(1)
+    require(len(writes := rig.take_writes()) == 1, 11, f"the failed update was made as {writes}")
+    assert rig.world.state(rig.key).startswith("Terminal")
+    rig.apply(example.base)
     rig.expect_synced(example.base)

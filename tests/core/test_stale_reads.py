@@ -1,5 +1,8 @@
 """AWS's reads lag behind its writes."""
 
+import pytest
+
+from tests.support.local_aws import error
 from tests.support.manifests import function, manifest, queue, role
 
 
@@ -47,9 +50,19 @@ def test_a_change_that_reads_show_only_after_the_second_look_is_found_by_the_swe
     assert world.writes() == ["SetQueueAttributes"]
 
 
-def test_an_edit_that_is_undone_after_reads_showed_it_is_undone_though_a_later_read_is_older(world):
+@pytest.mark.parametrize("mishap", [None, "reply lost", "table fails"])
+def test_an_edit_that_is_undone_after_reads_showed_it_is_undone_though_a_later_read_is_older(world, mishap):
     key = world.apply(queue())
+    if mishap == "reply lost":
+        heal = world.amend("SetQueueAttributes", lambda reply: reply.update(error("InternalError", status=500)))
+        world.once("GetQueueAttributes", lambda: world.once("GetQueueAttributes", heal), after=True)
+    elif mishap:
+        world.once("SetQueueAttributes", lambda: world.fail("TransactWriteItems", "Throttling", times=1))
     world.apply(queue(delaySeconds="5"))
+    world.errors.clear()
+    world.hint(key)
+    world.run()
+    assert world.state(key) == "Ready"
     world.writes()
     heal = world.amend("GetQueueAttributes", lambda reply: reply["Attributes"].update(DelaySeconds="0"))
     world.push(queue())
@@ -64,7 +77,9 @@ def test_a_write_that_timed_out_and_lands_on_top_of_a_later_one_is_undone(world)
     key = world.apply(queue())
     world.fail("SetQueueAttributes", "ReadTimeout", status=504, times=1)
     world.apply(queue(delaySeconds="5"))
-    world.apply(queue(delaySeconds="6"))
+    world.push(queue(delaySeconds="6"))
+    world.run(10)
+    assert world.state(key) == "Waiting: Propagating"
     # The write is our own, so its event is dropped.
     world.rules_enabled, url = False, world.status(key)["queueURL"]
     world.aws("sqs").set_queue_attributes(QueueUrl=url, Attributes={"DelaySeconds": "5"})

@@ -3,6 +3,7 @@
 import json
 import random
 import time
+from functools import partial
 
 import pytest
 
@@ -21,17 +22,24 @@ def vpc(number, edit):
 
 def test_120_edits_deletes_and_re_applies_of_8_vpcs_end_as_last_declared(sandbox):
     dice, ec2, last = random.Random(0), sandbox.aws("ec2"), {}
-    for edit, number in enumerate([*dice.choices(range(8), k=112), *range(8)]):
-        last[number] = document = vpc(number, edit)
-        item = {"id": {"S": key_of(document)}, "manifest": {"S": json.dumps(document)}}
-        delete = {"delete": {"BOOL": True}} if edit < 112 and dice.random() < 0.3 else {}
-        sandbox.aws("dynamodb").put_item(TableName=sandbox.outputs["DesiredTable"], Item=item | delete)
-        # Slow enough that passes run between the writes, and deletes begin.
-        time.sleep(dice.uniform(0, 0.2))
+    table = sandbox.outputs["DesiredTable"]
 
     def is_ready(document):
         item = sandbox.status_item(key_of(document))
         return item and item["ready"]["BOOL"] and json.loads(item["status"]["S"])["observedVersion"] == digest(document)
+
+    for edit, number in enumerate([*dice.choices(range(8), k=112), *range(8)]):
+        last[number] = document = vpc(number, edit)
+        item = {"id": {"S": key_of(document)}, "manifest": {"S": json.dumps(document)}}
+        delete = {"delete": {"BOOL": True}} if edit < 112 and edit != 20 and dice.random() < 0.3 else {}
+        sandbox.aws("dynamodb").put_item(TableName=table, Item=item | delete)
+        if edit == 20:
+            # However slow the machine is, one edit meets a VPC that has been made and deleted.
+            eventually(partial(is_ready, document))
+            sandbox.aws("dynamodb").put_item(TableName=table, Item=item | {"delete": {"BOOL": True}})
+            eventually(lambda: sandbox.calls(by="undrift", operation="DeleteVpc"))
+        # Slow enough that passes run between the writes.
+        time.sleep(dice.uniform(0, 0.2))
 
     eventually(lambda: all(map(is_ready, last.values())), 240)
     sandbox.quiet()
@@ -46,4 +54,3 @@ def test_120_edits_deletes_and_re_applies_of_8_vpcs_end_as_last_declared(sandbox
             "enableDNSHostnames": hostnames["EnableDnsHostnames"]["Value"],
             "tags": {tag["Key"]: tag["Value"] for tag in found["Tags"] if not tag["Key"].startswith("undrift/")},
         }
-    assert sandbox.calls(by="undrift", operation="DeleteVpc")

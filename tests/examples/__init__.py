@@ -19,3 +19,5 @@ BY_KIND = {
     "sqs.Queue": [sqs.standard_queue, sqs.fifo_queue],
 }
 EXAMPLES = {make.__name__: make for makers in BY_KIND.values() for make in makers}
+# The examples of kinds whose updates can fail after they are accepted.
+FAILING = ("endpoint", "image_function")

@@ -153,6 +153,7 @@ def interface_endpoint(world):
             "ipAddressType": ["dualstack"],
             "privateDNSEnabled": [True],
         },
+        defaults={"dnsOptions": {"DnsRecordIpType": "ipv4"}, "ipAddressType": "ipv4"},
         fixed={
             "vpcID": "vpc-1",
             "vpcEndpointType": "Gateway",

@@ -21,6 +21,8 @@ class Example:
     fixed: dict = field(default_factory=dict)
     # By field that only says how to write, a value that is not the base's.
     options: dict = field(default_factory=dict)
+    # By field, the default that AWS documents and that the emulator does not show for a new resource.
+    defaults: dict = field(default_factory=dict)
     # Fields of `values` whose removal undoes nothing.
     lasting: tuple[str, ...] = ()
     # By field, an outsider's change from its first value, where the kind's own calls cannot make one.

@@ -63,6 +63,7 @@ def zip_function(world):
             "publish": [True, True],
         },
         fixed={"name": "other", "tenancyConfig": {"tenantIsolationMode": "PER_TENANT"}},
+        defaults={"durableConfig": {"RetentionPeriodInDays": 14}},
         lasting=("publish",),
         repeatable=("PublishVersion",),
         excused={"packageType": "it cannot change unless the code does"},

@@ -32,6 +32,7 @@ def standard_queue(world):
             "redriveAllowPolicy": [{"redrivePermission": "denyAll"}],
         },
         fixed={"queueName": "other"},
+        defaults={"sqsManagedSSEEnabled": "true"},
     )
 
 
@@ -45,6 +46,11 @@ def fifo_queue(world):
             "fifoThroughputLimit": ["perMessageGroupId"],
             "kmsMasterKeyID": ["alias/second"],
             "kmsDataKeyReusePeriodSeconds": ["600"],
+        },
+        defaults={
+            "deduplicationScope": "queue",
+            "fifoThroughputLimit": "perQueue",
+            "kmsDataKeyReusePeriodSeconds": "300",
         },
         excused={"fifoQueue": "it cannot change unless the name does"},
     )

@@ -10,11 +10,14 @@ import tests.conftest  # noqa: F401 - it cuts off real AWS
 from tests.simulation.story import simulate
 
 warnings.filterwarnings("ignore", "No application metrics to publish")
+# How much of a failure's trace is shown among many seeds. A replay shows it all.
+TRACE_LINES = 40
 
 
 def summary(seed):
     report = simulate(seed)
-    report.trace, report.broken = [], report.broken and str(report.broken)
+    report.trace = report.trace[-TRACE_LINES:] if report.broken else []
+    report.broken = report.broken and str(report.broken)
     return report
 
 

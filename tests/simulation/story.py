@@ -1,6 +1,7 @@
 """One seed's story: rounds of edits and faults, each followed by a healed phase in which all must converge."""
 
 import random
+import traceback
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
@@ -67,7 +68,8 @@ class _Story:
                     self._round(self._calm_actions if self.calm else self._wild_actions, first=number == 0)
                 self._round(self._last_actions, first=False)
                 self._check_nothing_is_left()
-        except (Broken, AssertionError) as broken:
+        except (Broken, Exception) as broken:
+            self.sim.trace += [] if isinstance(broken, Broken) else traceback.format_exc().splitlines()
             self.report.broken = broken
         return self.report
 
@@ -77,9 +79,9 @@ class _Story:
         self.subjects = [Subject(sim, EXAMPLES[name](sim)) for name in names]
         sim.monitor.subjects = {each.key: each for each in self.subjects}
         sim.advance(sim.now + 10)
-        sim.deaf = dice.random() < 0.1 and self.faulty
+        sim.deaf = self.report.seed % 10 == 4 and self.faulty
         sim.note(f"{' and '.join(names)}; {'calm' if self.calm else 'wild'}{', with no events' * sim.deaf}")
-        if dice.random() < 0.1 and self.faulty:
+        if self.report.seed % 10 == 8 and self.faulty:
             sim.put("default/sqs.Queue/malformed", manifest={"S": "{"})
             sim.poisoned = {sim.push(queue("denied")), "default/sqs.Queue/malformed"}
 
@@ -253,6 +255,8 @@ class _Story:
         else:
             require(state == "Ready", 1, f"{key} is {state}: {sim.condition(key)['message']}")
             require(not (faults := subject.faults(document)), 6, f"{key} is Ready, and {'; '.join(faults)}")
+            # These are undrift's again, unless an outsider has set a member that the manifest leaves out.
+            subject.tainted -= {name for name, value in document["spec"].items() if not isinstance(value, dict)}
         sim.hint(key)
         sim.advance(sim.now + 60, lambda: sim.idle)
         require(not (writes := sim.monitor.writes.pop(key, [])), 2, f"{key} was at rest, and a pass made {writes}")

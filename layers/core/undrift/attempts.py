@@ -75,13 +75,17 @@ class Applied:
     # By facet name, and CREATE and DELETE.
     attempts: dict[str, Attempt] = field(default_factory=dict)
     memos: dict[str, Doc] = field(default_factory=dict)
-    # By facet name: when AWS last accepted a write. It is forgotten once no read can be older than that.
-    written_at: dict[str, float] = field(default_factory=dict)
+    # By facet name and input: the latest time at which a write of it may take effect. Kept while reads may lag.
+    recent: dict[str, dict[str, float]] = field(default_factory=dict)
 
     def doubt(self, facets: Iterable[str], now: float) -> None:
         """Have these facets written again, even if they look equal."""
         for name in facets:
             self.attempts[name] = Attempt("", Stage.RETRYING, now, now, again=True)
 
+    def note_write(self, facet: str, digested: str, at: float) -> None:
+        earlier = self.recent.get(facet, {})
+        self.recent[facet] = {**earlier, digested: max(at, earlier.get(digested, 0))}
+
     def copy(self) -> "Applied":
-        return Applied(dict(self.owned), dict(self.attempts), dict(self.memos), dict(self.written_at))
+        return Applied(dict(self.owned), dict(self.attempts), dict(self.memos), dict(self.recent))

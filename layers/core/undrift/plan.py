@@ -92,7 +92,7 @@ class _Planner:
 
     def run(self) -> Plan:
         applied, horizon = self.plan.applied, self.now - self.kind.service.lag
-        applied.written_at = {name: at for name, at in applied.written_at.items() if at > horizon}
+        applied.recent = {name: each for name, each in applied.recent.items() if max([0, *each.values()]) > horizon}
         busy = self._follow_slow_calls()
         if busy:
             self.plan.setbacks.append(busy)
@@ -121,7 +121,7 @@ class _Planner:
                 return _propagating(facet.name)
             attempt, failure = replace(attempt, slow=False), observed.update_failure
             if moved and failure and self._is_ours(failure, facet, attempt):
-                self.plan.applied.written_at.pop(facet.name, None)
+                self.plan.applied.recent.pop(facet.name, None)
                 retry = failure.transient and attempt.failures < _SLOW_RETRIES
                 attempt = replace(
                     attempt,
@@ -192,7 +192,10 @@ class _Planner:
         if last and last.input != digested and last.stage in _SENT and self._may_be_stale(last):
             return True
         accepted = last is not None and last.input == digested and last.stage is Stage.ACCEPTED
-        return change.edited and not accepted and facet.name in self.plan.applied.written_at
+        # Once A has been accepted, only a write that may still be on its way can put B back.
+        horizon = self.now if accepted else self.now - self.kind.service.lag
+        recent = self.plan.applied.recent.get(facet.name, {})
+        return change.edited and any(at > horizon for written, at in recent.items() if written != digested)
 
     def _unreadable(self, facet: Facet) -> list[str]:
         ours = {top_level(path) for path in (*self.declared, *self.plan.applied.owned)}

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from undrift.attempts import Stage
+from undrift.attempts import Applied, Stage
 from undrift.aws import Api, CallFailed
 from undrift.diff import declared_paths
 from undrift.engine.creation import create
 from undrift.engine.errors import after_failure
 from undrift.engine.presence import answer_to, locate, read_facets
 from undrift.engine.references import drop_links, resolve
-from undrift.engine.run import Halt, Run
+from undrift.engine.run import IN_FLIGHT_SECONDS, Halt, Run
 from undrift.kind import Kind, View, nickname
 from undrift.manifest import Manifest
 from undrift.observed import Failed, Observed, Resting, Usable
@@ -91,16 +91,8 @@ def _act(
     run: Run, kind: Kind, api: Api, spec: Doc, steps: list[Step], updating: Waiting, so_far: list[Setback]
 ) -> dict[str, Setback]:
     """Record the steps, then take them. Returns the setbacks of the facets whose calls failed."""
-    applied, declared = run.resource.applied, declared_paths(kind.schema, spec)
-    memos = dict(applied.memos)
-    for step in steps:
-        applied.attempts[step.facet.name] = step.attempt
-        # A memo tells of the last write. Until this one's reply is in, nobody knows which write that is.
-        applied.memos.pop(step.facet.name, None)
-        # Ours from here on: if the manifest drops a field after a crash, it must still be cleared.
-        for path, value in paths_of(declared, step.facet.fields).items():
-            if applied.owned.get(path) != value:
-                applied.owned[path] = ""
+    applied, before = run.resource.applied, run.resource.applied.copy()
+    _intend(applied, declared_paths(kind.schema, spec), steps, run.now)
     ordered = sorted(((step, call) for step in steps for call in step.calls), key=lambda pair: pair[1].removes)
     run.record_intent([call for _, call in ordered], combine([updating, *so_far], Settled()))
 
@@ -113,18 +105,34 @@ def _act(
             reply = run.send(api, call)
         except CallFailed as failure:
             applied.attempts[name], errors[name] = after_failure(kind, step.attempt, failure, run.now)
-            if name in memos and not failure.uncertain:
-                applied.memos.setdefault(name, memos[name])
+            if failure.uncertain:
+                applied.note_write(name, step.attempt.input, run.now + IN_FLIGHT_SECONDS)
+            elif call is step.calls[0]:
+                applied.recent[name] = before.recent.get(name, {})
+            if name in before.memos and not failure.uncertain:
+                applied.memos.setdefault(name, before.memos[name])
             if failure.overloaded:
                 # Going on would remove what the failed call was to replace, and add to the service's load.
                 raise Halt(*errors.values(), *so_far) from None
             continue
-        applied.written_at[name] = run.now
+        applied.note_write(name, step.attempt.input, run.now)
         if call is step.calls[-1]:
             applied.attempts[name] = replace(step.attempt, stage=Stage.ACCEPTED, again=False)
         if step.facet.remember:
             applied.memos[name] = step.facet.remember(spec, reply)
     return errors
+
+
+def _intend(applied: Applied, declared: dict[str, str], steps: list[Step], now: float) -> None:
+    for step in steps:
+        applied.attempts[step.facet.name] = step.attempt
+        applied.note_write(step.facet.name, step.attempt.input, now)
+        # A memo tells of the last write. Until this one's reply is in, nobody knows which write that is.
+        applied.memos.pop(step.facet.name, None)
+        # Ours from here on: if the manifest drops a field after a crash, it must still be cleared.
+        for path, value in paths_of(declared, step.facet.fields).items():
+            if applied.owned.get(path) != value:
+                applied.owned[path] = ""
 
 
 def _settled(manifest: Manifest, observed: Observed) -> Settled:

@@ -11,6 +11,7 @@ from undrift.engine.run import Halt, Run
 from undrift.kind import Assigned, Kind
 from undrift.outcome import Terminal, Waiting
 from undrift.plan import Wanted, write_only_digests
+from undrift.tables.lease import LeaseLost
 from undrift.tables.record import Creation, Identity
 from undrift.tables.state import ClaimTaken
 from undrift.values import Doc, digest, pick
@@ -33,8 +34,10 @@ def create(run: Run, kind: Kind, identity: Identity, wanted: Wanted) -> None:
     in_doubt = resource.creation is not None and not resource.creation.accepted
     if last and in_doubt and isinstance(kind.identity, Assigned) and kind.identity.token:
         # The token is good only with the same parameters. An edit made since then follows as an update.
-        (call,) = run.runtime.state.intent(run.key)
-        attempt = last
+        if not (recorded := run.runtime.state.intent(run.key)):
+            # Only a later holder can have closed it.
+            raise LeaseLost
+        call, attempt = recorded[0], last
     else:
         attempt = _next_attempt(last, digest(spec), run.now)
         call = Call(kind.creates, kind.create(spec) | _token(run, kind))
