@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.local_aws import error
-from tests.support.manifests import function, manifest, queue, role
+from tests.support.manifests import function, machine, manifest, queue, role
 
 
 def test_an_edit_that_is_undone_before_reads_show_it_is_still_undone_in_aws(world):
@@ -118,3 +118,15 @@ def test_a_stale_not_found_after_a_refused_delete_leaks_nothing(world):
     world.fail("DeleteRole", "Throttling", times=1)
     world.delete(key)
     assert [each["RoleName"] for each in world.aws("iam").list_roles()["Roles"]] == ["execution"]
+
+
+def test_an_update_that_publishes_is_not_repeated_while_the_first_may_yet_land(ministack_world):
+    world = ministack_world
+    key = world.apply(machine(publish=True))
+    world.writes()
+    world.fail("UpdateStateMachine", "ReadTimeout", status=504, times=1)
+    world.push(machine(publish=True, result="two"))
+    world.run(55)
+    assert (world.writes(), world.state(key)) == (["UpdateStateMachine"], "Waiting: Propagating")
+    world.run(60)
+    assert (world.writes(), world.state(key)) == (["UpdateStateMachine"], "Ready")

@@ -203,6 +203,11 @@ class _Story:
             subject.remove_namesakes()
             sim.missed_an_event = True
             self._converge()
+        for key in (each.key for each in self.subjects if sim.monitor.disturbed[each.key]):
+            if self.declared[key] and sim.state(key) == "Terminal: EndpointUpdateError":
+                # An outsider who undoes an update before we have seen it end looks just like a rollback.
+                self._sync(key)
+                self._converge()
         sim.monitor.loopless.clear()
         sim.monitor.disturbed.clear()
         made, removed = sim.monitor.made, sim.monitor.removed

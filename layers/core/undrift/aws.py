@@ -62,6 +62,8 @@ class Call:
     slow: bool = False
     # Takes something away, so it goes after the calls that add.
     removes: bool = False
+    # Sending it twice would have two effects, so after a lost reply it waits until a read must show the first.
+    once: bool = False
 
 
 class CallFailed(Exception):

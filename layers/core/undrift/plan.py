@@ -249,7 +249,10 @@ class _Planner:
             self.attempts[facet.name] = attempt
             self.plan.setbacks.append(attempt.failure)
             return True
-        if calls:
+        in_doubt = last and last.stage is Stage.RECORDED and facet.name in self.plan.applied.recent
+        if in_doubt and any(call.once for call in calls):
+            self.plan.setbacks.append(_propagating(facet.name))
+        elif calls:
             self.plan.steps.append(Step(facet, calls, replace(attempt, slow=calls[-1].slow)))
         elif change.differences:
             self.held.append(facet.name)

@@ -114,10 +114,11 @@ class VpcEndpoints(ByOperation):
         }
 
     def modify_vpc_endpoint_service_configuration(self, exchange: Exchange, params: Reply) -> Reply:
-        # moto would list a load balancer twice.
+        # moto would list a load balancer or a region twice.
         listing = exchange.ask("DescribeVpcEndpointServiceConfigurations", ServiceIds=[params["ServiceId"]])
-        for name in ("GatewayLoadBalancerArns", "NetworkLoadBalancerArns"):
+        for name in ("GatewayLoadBalancerArns", "NetworkLoadBalancerArns", "SupportedRegions"):
             listed = listing["ServiceConfigurations"][0].get(name, [])
+            listed = [each["Region"] if isinstance(each, dict) else each for each in listed]
             if again := [arn for arn in params.get(f"Add{name}", []) if arn in listed]:
                 exchange.ask(exchange.call.operation, ServiceId=params["ServiceId"], **{f"Remove{name}": again})
         reply, kept = exchange.reply(), self._kept[params["ServiceId"]]

@@ -84,7 +84,8 @@ def _write(change: Change) -> Iterator[Call]:
     params = compact(pick(change.target, {"definition", *change.changed} - {"publish"}))
     if params.get("encryptionConfiguration", {}).get("type") == "AWS_OWNED_KEY":
         params["encryptionConfiguration"] = {"type": "AWS_OWNED_KEY"}
-    yield change.call("UpdateStateMachine", **params, **_publishing(change.spec))
+    publishing = _publishing(change.spec)
+    yield Call("UpdateStateMachine", change.observed.handle | params | publishing, once=bool(publishing))
 
 
 def _read_surplus(api: Api, view: View) -> Doc:

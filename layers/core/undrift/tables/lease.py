@@ -80,7 +80,8 @@ class Lease:
         """
 
         def refusal(item: Item) -> Exception:
-            return Held() if float(checked(item).get("held_until", {}).get("N", 0)) >= now else Superseded()
+            # Even a holder whose time is up may have started this loop, and may yet record it.
+            return Held() if "holder" in checked(item) else Superseded()
 
         holder = new_id()
         update = table.key(key, CONTROL) | {
