@@ -1,5 +1,8 @@
 """The whole deployment: what triggers each function, and all that each may do."""
 
+import re
+from collections.abc import Sequence
+
 from aws_cdk import App, CfnOutput, Duration, Stack
 from aws_cdk import aws_events as events
 from aws_cdk import aws_events_targets as targets
@@ -12,6 +15,7 @@ from undrift.engine.runtime import Settings
 from undrift.engine.sweep import TICK_SECONDS
 from undrift.kind import Grant
 from undrift.kinds import KINDS
+from undrift.osb.addresses import PLAIN_HTTP, UNVERIFIED_TLS
 from undrift.permissions import grants_for
 from undrift.tables.state import DUE_INDEX
 from undrift.values import canonical
@@ -22,6 +26,8 @@ from undrift_cdk.tables import Tables
 from undrift_cdk.wait_loop import WaitLoop, wait_loop_arn
 
 DEFAULT_RESYNC_SECONDS = 3600
+# A name or pattern without a port, or an IPv6 address.
+_HOST = re.compile(r"[\w*.-]+|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*")
 
 
 def add_stack(app: App) -> "UndriftStack":
@@ -30,11 +36,34 @@ def add_stack(app: App) -> "UndriftStack":
     resync = str(app.node.try_get_context("undrift:resyncSeconds") or DEFAULT_RESYNC_SECONDS)
     if not resync.isdecimal() or int(resync) < 1:
         raise SystemExit(f"undrift:resyncSeconds must be a whole number of seconds, not {resync!r}")
-    return UndriftStack(app, name, resync_seconds=int(resync))
+    return UndriftStack(
+        app,
+        name,
+        resync_seconds=int(resync),
+        plain_http_brokers=_hosts(app, PLAIN_HTTP),
+        unverified_tls_brokers=_hosts(app, UNVERIFIED_TLS),
+    )
+
+
+def _hosts(app: App, key: str) -> list[str]:
+    """A list in cdk.json, or text with commas on the command line."""
+    given = app.node.try_get_context(key) or []
+    hosts = [each.strip() for each in given.split(",")] if isinstance(given, str) else given
+    if not (isinstance(hosts, list) and all(isinstance(e, str) and _HOST.fullmatch(e) for e in hosts)):
+        raise SystemExit(f"{key} must be a list of hosts, such as broker.internal or *.internal, not {given!r}")
+    return hosts
 
 
 class UndriftStack(Stack):
-    def __init__(self, scope: Construct, construct_id: str, *, resync_seconds: int = DEFAULT_RESYNC_SECONDS) -> None:
+    def __init__(
+        self,
+        scope: Construct,
+        construct_id: str,
+        *,
+        resync_seconds: int = DEFAULT_RESYNC_SECONDS,
+        plain_http_brokers: Sequence[str] = (),
+        unverified_tls_brokers: Sequence[str] = (),
+    ) -> None:
         super().__init__(
             scope, construct_id, description="undrift: keeps AWS resources as their manifests describe them"
         )
@@ -56,6 +85,8 @@ class UndriftStack(Stack):
                 wait_loop=wait_loop_arn(self),
                 own_role=own_role,
                 resync_seconds=str(resync_seconds),
+                plain_http_brokers=",".join(plain_http_brokers),
+                unverified_tls_brokers=",".join(unverified_tls_brokers),
             ),
         )
         loop = WaitLoop(self, "WaitLoop", wake=handlers.wake)

@@ -6,7 +6,7 @@ from tests.examples import EXAMPLES
 from tests.support.guarantees import Monitor, require
 from tests.support.iam import uncovered
 from tests.support.pipeline import Crash
-from tests.support.subject import Subject
+from tests.support.subject import subject_for
 from tests.support.world import BEYOND_MOTO, World
 from undrift.kinds import KINDS
 from undrift.tables.state import UNSETTLED
@@ -17,7 +17,7 @@ NO_RESYNC = str(10**9)
 class Rig:
     def __init__(self, world, example):
         self.world, self.example, self.key = world, example, example.key
-        self.subject, self.monitor = Subject(world, example), Monitor(world)
+        self.subject, self.monitor = subject_for(world, example), Monitor(world)
         self.monitor.subjects[self.key] = self.subject
 
     def settle(self):
@@ -58,6 +58,10 @@ class Rig:
         self.world.hint(self.key)
         self.settle()
         require(not (writes := self.take_writes()), 2, f"a second pass over {self.key} made {writes}")
+
+    def expect_made(self, count):
+        made = self.monitor.made[self.key]
+        require(made == count or not self.subject.creates, 8, f"{self.key} was made {made} times")
 
     def expect_gone(self):
         require(not self.subject.ours(), 8, f"{self.key} was deleted, and its resource is still there")

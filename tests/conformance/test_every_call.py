@@ -9,12 +9,12 @@ from collections import Counter
 
 import pytest
 
-from tests.examples import EXAMPLES
+from tests.examples import EXAMPLES, ON_AWS
 from tests.support.guarantees import require
 from tests.support.local_aws import error, without
 from tests.support.pipeline import RUNNING, Crash
 
-# The examples that are edited at every point in `make test`. `make simulate` takes the rest.
+# The examples on AWS that are edited at every point in `make test`. `make simulate` takes the rest.
 QUICK = ("activity", "alias", "fifo_queue")
 
 
@@ -87,10 +87,12 @@ def test_a_crash_before_or_after_any_call_changes_nothing_in_the_end(rig, record
 
 
 @pytest.mark.parametrize(
-    "rig", [pytest.param(n, marks=() if n in QUICK else pytest.mark.long) for n in EXAMPLES], indirect=True
+    "rig",
+    [pytest.param(n, marks=() if n in QUICK or n not in ON_AWS else pytest.mark.long) for n in EXAMPLES],
+    indirect=True,
 )
 def test_an_edit_or_a_second_worker_at_any_point_ends_as_last_declared(rig, record_property):
-    """A return to the old manifest during an update, and a manifest during a delete."""
+    """An edit during a create, a return to the old manifest during an update, and a manifest during a delete."""
     world, points, (first, second) = rig.world, Points(rig.world), rig.example.story()
 
     def interrupt(document):
@@ -100,23 +102,25 @@ def test_an_edit_or_a_second_worker_at_any_point_ends_as_last_declared(rig, reco
 
         return push_and_look
 
-    rig.apply(first)
+    stages = ((first, second), (first, second), (None, first))
     for number in itertools.count():
         reached = points.reached
-        for begin, document in ((lambda: world.push(second), first), (lambda: world.ask_to_delete(rig.key), second)):
+        for begun, document in stages:
             points.at(number, interrupt(document))
-            begin()
+            world.push(begun) if begun else world.ask_to_delete(rig.key)
             rig.settle()
             if points.missed:
                 points.at(-1, None)
                 rig.apply(document)
             rig.expect_synced(document)
-        rig.apply(first)
+        rig.delete()
+        rig.expect_gone()
         if points.reached == reached:
             break
     record_property("edit points", points.reached)
 
 
+@pytest.mark.parametrize("rig", ON_AWS, indirect=True)
 def test_a_create_whose_reply_is_lost_while_reads_lag_makes_one_resource(rig):
     world, kind, replies, lost_at = rig.world, rig.subject.kind, {}, []
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 import pytest
 
-from tests.examples import BY_KIND, FAILING
+from tests.examples import BY_KIND, FAILING, ON_AWS, PHYSICAL, READABLE
 from tests.support.guarantees import require
 from tests.support.manifests import RETAIN
 from tests.support.world import BEYOND_MOTO, World
-from undrift.kind import Named
+from undrift.kind import Kind
 from undrift.kinds import KINDS
 from undrift.manifest import read_manifest
 from undrift.problems import Invalid
@@ -42,6 +42,10 @@ def test_every_field_and_facet_of_every_kind_has_an_example(kind_id):
     def members(group):
         return {each.member(name) for each in examples for name in getattr(each, group)}
 
+    groups = ("values", "fixed", "options", "excused")
+    assert set().union(*map(members, groups)) == kind.schema.fields.keys()
+    if not isinstance(kind, Kind):
+        return
     options = {name for facet in kind.facets for name in facet.options}
     assert members("options") == options
     assert members("fixed") == set(kind.create_only) - members("excused")
@@ -52,7 +56,7 @@ def test_one_create_makes_it_and_a_second_pass_writes_nothing(rig):
     for document in (rig.example.base, *rig.example.story()):
         rig.apply(document)
         rig.expect_synced(document)
-        assert rig.take_writes().count(rig.subject.kind.creates) == 1
+        assert rig.take_writes().count(rig.subject.creates) == bool(rig.subject.creates)
         rig.expect_no_write()
         rig.delete()
         rig.expect_gone()
@@ -63,7 +67,7 @@ def test_one_edit_changes_every_facet(rig):
         rig.apply(document)
         rig.expect_synced(document)
         rig.expect_no_write()
-    assert rig.monitor.made[rig.key] == 1
+    rig.expect_made(1)
 
 
 def test_each_field_is_changed_and_then_removed(rig):
@@ -78,6 +82,7 @@ def test_each_field_is_changed_and_then_removed(rig):
             rig.expect_synced(document)
         rig.expect_no_write()
         clearable = example.kind.schema.fields[example.member(name)].default is not KEEP
+        clearable &= name not in example.lasting
         if name in example.base["spec"] and clearable and is_valid(without := example.variant({name: None})):
             rig.apply(without)
             rig.expect_synced(without)
@@ -87,7 +92,7 @@ def test_each_field_is_changed_and_then_removed(rig):
         as_new = plain(now) in (plain(was), example.defaults.get(name, plain(was)))
         require(as_new or name in example.lasting, 6, f"{name} was {was!r} at first, and is {now!r}")
     rig.expect_no_write()
-    assert rig.monitor.made[rig.key] == 1
+    rig.expect_made(1)
 
 
 def test_a_create_only_field_cannot_change_and_an_option_changes_nothing(rig):
@@ -103,6 +108,7 @@ def test_a_create_only_field_cannot_change_and_an_option_changes_nothing(rig):
     assert rig.take_writes() == []
 
 
+@pytest.mark.parametrize("rig", READABLE, indirect=True)
 def test_each_facet_is_drifted_and_repaired_by_its_event(rig):
     example, document = rig.example, rig.example.story()[0]
     rig.apply(document)
@@ -116,11 +122,14 @@ def test_each_facet_is_drifted_and_repaired_by_its_event(rig):
             rig.world.rules_enabled = True
             for event in list(events):
                 rig.world.publish(event)
+            if not rig.subject.announces:
+                rig.world.hint(rig.key)
             rig.settle()
             rig.expect_synced(document)
             drifted = rig.world.condition(rig.key, "Drifted")
             assert drifted["reason"] == "Repaired"
-            assert f"spec.{example.kind.schema.spell(example.member(name))}" in drifted["message"]
+            words = {"servicePlanExternalName": "plan", "secretTransforms": "the secret"}
+            assert words.get(name, f"spec.{example.kind.schema.spell(example.member(name))}") in drifted["message"]
     rig.expect_no_write()
 
 
@@ -133,20 +142,24 @@ def test_it_follows_what_it_refers_to(rig):
     rig.expect_no_write()
 
 
+@pytest.mark.parametrize("rig", READABLE, indirect=True)
 def test_after_an_outside_delete_it_is_made_again(rig):
     document = rig.example.story()[0]
     rig.apply(document)
     rig.subject.destroy()
+    if not rig.subject.announces:
+        rig.world.hint(rig.key)
     rig.settle()
-    if not rig.subject.kind.recreate:
+    if not rig.subject.recreates:
         assert (rig.world.state(rig.key), rig.subject.ours()) == ("Terminal: Missing", [])
         rig.world.sync(rig.key, recreate=True)
         rig.settle()
     rig.expect_synced(document)
-    assert rig.monitor.made[rig.key] == 2
+    rig.expect_made(2)
 
 
 @pytest.mark.parametrize("takeover", [False, True], ids=["there first", "takeover"])
+@pytest.mark.parametrize("rig", ON_AWS, indirect=True)
 def test_a_foreign_resource_of_the_same_name_is_never_touched(rig, takeover):
     world, subject, document = rig.world, rig.subject, rig.example.story()[0]
     if takeover:
@@ -158,7 +171,7 @@ def test_a_foreign_resource_of_the_same_name_is_never_touched(rig, takeover):
     subject.make_namesake()
     world.push(document)
     world.live(12)
-    if isinstance(subject.kind.identity, Named):
+    if subject.is_named:
         assert world.state(rig.key) in ("Terminal: AlreadyExists", "Terminal: OwnershipLost")
     else:
         # EC2 allows two VPCs with one block, but not two subnets.
@@ -168,6 +181,7 @@ def test_a_foreign_resource_of_the_same_name_is_never_touched(rig, takeover):
     assert [each["Id"] for each in rig.example.look()] == list(subject.foreign)
 
 
+@pytest.mark.parametrize("rig", PHYSICAL, indirect=True)
 def test_retain_only_lets_go(rig):
     base = rig.example.base
     rig.apply({**base, "metadata": {**base["metadata"], "annotations": RETAIN}})

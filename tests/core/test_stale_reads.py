@@ -130,3 +130,29 @@ def test_an_update_that_publishes_is_not_repeated_while_the_first_may_yet_land(m
     assert (world.writes(), world.state(key)) == (["UpdateStateMachine"], "Waiting: Propagating")
     world.run(60)
     assert (world.writes(), world.state(key)) == (["UpdateStateMachine"], "Ready")
+
+
+def test_a_read_of_the_deleted_resource_does_not_vouch_for_its_replacement(world):
+    key = world.apply(role())
+    old = world.aws("iam").get_role(RoleName="app")
+    world.aws("iam").delete_role(RoleName="app")
+    heal = world.amend("GetRole", lambda reply: reply.update(old))
+    world.run(5)
+    assert world.state(key) == "Waiting: Propagating"
+    heal()
+    world.run()
+    world.assert_settled(key)
+
+
+def test_a_create_that_lands_after_the_delete_is_deleted_too(world):
+    world.fail("CreateRole", "ReadTimeout", status=504, times=1)
+    key = world.push(role())
+    world.run(5)
+    late = world.take_writes()[0]
+    world.ask_to_delete(key)
+    world.run(10)
+    world.rules_enabled = False
+    world.aws("iam").create_role(**late.params)
+    world.live(2)
+    assert [each["RoleName"] for each in world.aws("iam").list_roles()["Roles"]] == ["execution"]
+    assert world.items("desired") == []

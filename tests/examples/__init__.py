@@ -1,6 +1,6 @@
 """Examples of every kind. Each is a function that makes by hand what its manifests name, and gives an `Example`."""
 
-from tests.examples import ec2, iam, lambda_, sagemaker, sfn, sqs
+from tests.examples import ec2, iam, lambda_, sagemaker, servicecatalog, sfn, sqs
 
 BY_KIND = {
     "ec2.SecurityGroup": [ec2.security_group],
@@ -13,6 +13,18 @@ BY_KIND = {
     "sagemaker.Endpoint": [sagemaker.endpoint],
     "sagemaker.EndpointConfig": [sagemaker.endpoint_config],
     "sagemaker.Model": [sagemaker.model],
+    "servicecatalog.ClusterServiceBroker": [servicecatalog.cluster_broker],
+    "servicecatalog.ServiceBinding": [
+        servicecatalog.binding,
+        servicecatalog.slow_binding,
+        servicecatalog.opaque_binding,
+    ],
+    "servicecatalog.ServiceBroker": [servicecatalog.namespaced_broker],
+    "servicecatalog.ServiceInstance": [
+        servicecatalog.instance,
+        servicecatalog.slow_instance,
+        servicecatalog.opaque_instance,
+    ],
     "sfn.Activity": [sfn.activity],
     "sfn.StateMachine": [sfn.state_machine],
     "sfn.StateMachineAlias": [sfn.alias],
@@ -20,4 +32,8 @@ BY_KIND = {
 }
 EXAMPLES = {make.__name__: make for makers in BY_KIND.values() for make in makers}
 # The examples of kinds whose updates can fail after they are accepted.
-FAILING = ("endpoint", "image_function")
+FAILING = ("endpoint", "image_function", "slow_instance")
+ON_AWS = [make.__name__ for kind, makers in BY_KIND.items() if "servicecatalog" not in kind for make in makers]
+# A broker's own row makes nothing outside undrift's tables.
+PHYSICAL = [name for name in EXAMPLES if not name.endswith("_broker")]
+READABLE = [name for name in PHYSICAL if not name.startswith("opaque")]

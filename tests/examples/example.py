@@ -34,6 +34,10 @@ class Example:
     failing: dict | None = None
     # Writes whose result only their reply tells. After a crash they are sent again, which AWS makes harmless.
     repeatable: tuple[str, ...] = ()
+    # Whether undrift can see that it has been deleted from outside.
+    readable: bool = True
+    # What belongs to the resource and may outlive it.
+    leftovers: Callable[[], list[dict]] = list
     # By field that cannot be tried here, why not.
     excused: dict[str, str] = field(default_factory=dict)
 

@@ -94,6 +94,8 @@ class CallFaults:
         sim = self._sim
         if sent.service == "dynamodb":
             return self._short_table_page(sent, proceed)
+        if sent.service == "broker":
+            return proceed(sent)
         if token := next((sent.params[name] for name in _TOKENS if name in sent.params), None):
             return self._later_pages[token]
         reply, history = proceed(sent), self._replies[sent.question]

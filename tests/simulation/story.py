@@ -10,13 +10,14 @@ from tests.examples import EXAMPLES
 from tests.simulation.scheduler import FAULTS, RESYNC_SECONDS, Simulation
 from tests.support.guarantees import Broken, require
 from tests.support.manifests import key_of, queue
-from tests.support.subject import Subject
-from undrift.kind import Named
+from tests.support.subject import subject_for
 from undrift.tables.state import UNSETTLED, stored_record
 from undrift.values import canonical
 
 # Guarantee 1's bounds, from the moment that faults and edits stop.
 MAX_PASSES, MAX_SECONDS = 40, 20 * 60
+# What an outsider can cause: a lost instance, and an update that is undone before undrift has seen it end.
+_NEED_A_PERSON = ("Terminal: Missing", "Terminal: EndpointUpdateError", "Terminal: NotConverging")
 # Faults that can happen at only a few places need a greater chance.
 _WEIGHTS = {"stale read": 10, "lands late": 4, "short page": 4, "sent twice": 2, "suspended": 0.3}
 _WEIGHTS |= {name: 5 for name in FAULTS if name.startswith(("hint", "loop"))}
@@ -76,7 +77,7 @@ class _Story:
     def _set_the_stage(self):
         sim, dice = self.sim, self.dice
         names = dice.sample(sorted(EXAMPLES), dice.randint(1, 2))
-        self.subjects = [Subject(sim, EXAMPLES[name](sim)) for name in names]
+        self.subjects = [subject_for(sim, EXAMPLES[name](sim)) for name in names]
         sim.monitor.subjects = {each.key: each for each in self.subjects}
         sim.advance(sim.now + 10)
         sim.deaf = self.report.seed % 10 == 4 and self.faulty
@@ -159,9 +160,9 @@ class _Story:
             self.sim.remove_row(key)
             self.sim.later(self.dice.uniform(0, 1), put_back)
 
-    def _sync(self, key):
+    def _sync(self, key, **attributes):
         self.sim.note(f"SYNC {key}")
-        self.sim.mark(key, sync=self.sim.runtime.new_id())
+        self.sim.mark(key, sync=self.sim.runtime.new_id(), **attributes)
 
     def _move(self, subject, document):
         self.sim.monitor.disturbed[subject.key] = float("inf")
@@ -171,6 +172,8 @@ class _Story:
         if self.declared[subject.key] and subject.ours():
             self.sim.note(f"OUTSIDER {how.__name__[1:]} {subject.key}")
             self.sim.disturb(subject.key)
+            if not subject.announces:
+                self.sim.missed_an_event, self.sim.monitor.disturbed[subject.key] = True, float("inf")
             if not subject.attempt(how, subject):
                 self.sim.note("  -> refused")
 
@@ -184,7 +187,7 @@ class _Story:
 
     def _take_over(self, subject):
         """Never between a read and the write that it led to: AWS has no way to make that safe."""
-        if isinstance(subject.kind.identity, Named) and not self.sim.mid_call:
+        if subject.is_named and not self.sim.mid_call:
             subject.destroy()
             self.sim.faults.forget()
             subject.make_namesake()
@@ -204,15 +207,16 @@ class _Story:
             sim.missed_an_event = True
             self._converge()
         for key in (each.key for each in self.subjects if sim.monitor.disturbed[each.key]):
-            if self.declared[key] and sim.state(key) == "Terminal: EndpointUpdateError":
-                # An outsider who undoes an update before we have seen it end looks just like a rollback.
-                self._sync(key)
+            if self.declared[key] and sim.state(key) in _NEED_A_PERSON:
+                self._sync(key, recreate=True)
                 self._converge()
         sim.monitor.loopless.clear()
         sim.monitor.disturbed.clear()
         made, removed = sim.monitor.made, sim.monitor.removed
         for each in self.subjects:
-            report.effects.append((made[each.key], removed[each.key], [one.get("Versions") for one in each.ours()]))
+            # A broker that has failed a create must be asked to delete it, so there the counts may differ.
+            counts = (made[each.key], removed[each.key]) if each.announces else ()
+            report.effects.append((*counts, [one.get("Versions") for one in each.ours()]))
 
     def _converge(self):
         sim, report = self.sim, self.report

@@ -110,9 +110,11 @@ class Monitor:
         intent = self.world.item(key, "intent")
         recorded = json.loads(zlib.decompress(intent["calls"]["B"])) if intent else []
         asked = json.loads(json.dumps(sent.params, default=_base64))
-        on_record = (sent.operation, asked) in [(each["operation"], each["params"]) for each in recorded]
+        on_record = any(each["operation"] == sent.operation and _agrees(each["params"], asked) for each in recorded)
         require(on_record, 7, f"{sent.operation} for {key} is not what was recorded")
         require(not self._status(key)[SYNCED], 3, f"{key} shows Synced while it is written to")
+        if sent.service == "broker":
+            _check_in_progress(sent, self._status(key))
         current.read_back = False
         return self.effect(key, sent, proceed)
 
@@ -120,7 +122,7 @@ class Monitor:
         """Make a write, and count what it did."""
         if not (subject := self.subjects.get(key)):
             return proceed(sent)
-        structural = sent.operation in (subject.kind.creates, *subject.kind.deletes)
+        structural = sent.operation in (subject.creates, *subject.deletes)
         before = subject.example.look() if structural or subject.foreign else []
         reply = proceed(sent)
         if "Error" not in reply:
@@ -143,7 +145,8 @@ class Monitor:
         key, status = current.key, self._status(current.key)
         if not status[SYNCED]:
             return
-        require(current.read_back, 3, f"{key} is Synced with no read after the last write")
+        # Some brokers offer no read. The example's own look still tells whether it is so.
+        require(current.read_back or "/servicecatalog." in key, 3, f"{key} is Synced with no read after the last write")
         if key in self.subjects and self.disturbed[key] < current.invocation.began:
             faults = self.subjects[key].faults(self._manifests[status["observedVersion"]])
             require(not faults, 3, f"{key} is Synced, and {'; '.join(faults)}")
@@ -163,6 +166,25 @@ class Monitor:
         require(due <= world.now + _LONGEST_WAIT + 1, 4, f"{key} is unsettled, and the sweep will not come soon")
         turns = [turn for _, turn in world.loops.values()] + list(world.waking.values())
         require(not by_loop or key in [turn.id for turn in turns], 4, f"{key} is unsettled, and has no wait loop")
+
+
+def _agrees(recorded, sent):
+    if isinstance(recorded, dict) and isinstance(sent, dict):
+        return recorded.keys() == sent.keys() and all(_agrees(recorded[key], sent[key]) for key in sent)
+    return recorded in (sent, "<redacted>")
+
+
+def _check_in_progress(sent, status):
+    """The status, as it is stored while a broker has a request, must tell of that request."""
+    require(status.get("currentOperation") == sent.operation, 7, f"the status does not show {sent.operation}")
+    shown, asked = status["inProgressProperties"], sent.params["body"] or sent.params["query"]
+    # What an update leaves out stays as it was.
+    before = status.get("externalProperties", {}) if sent.operation == "Update" else {}
+    for name in (each for each in shown if each.endswith("PlanExternalID")):
+        require(shown[name] == asked.get("plan_id", before.get(name)), 7, f"the status shows the plan {shown[name]}")
+    if sent.params["body"]:
+        parameters = asked.get("parameters", before.get("parameters", {}))
+        require(_agrees(shown.get("parameters", {}), parameters), 7, "the status shows other parameters")
 
 
 def _base64(blob):

@@ -70,9 +70,9 @@ def image_function(uri, name="api", **spec):
 
 
 def key_of(document):
-    metadata = document["metadata"]
-    kind = f"{document['apiVersion'].partition('.')[0]}.{document['kind']}"
-    return f"{metadata.get('namespace', 'default')}/{kind}/{metadata['name']}"
+    kind, metadata = f"{document['apiVersion'].partition('.')[0]}.{document['kind']}", document["metadata"]
+    namespace = "_cluster" if document["kind"].startswith("Cluster") else metadata.get("namespace", "default")
+    return f"{namespace}/{kind}/{metadata['name']}"
 
 
 def definition(result="one"):

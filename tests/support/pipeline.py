@@ -13,12 +13,14 @@ from unittest.mock import patch
 
 from moto.events.models import EventPattern
 
-from tests.support.local_aws import OWN_ROLE, LocalAws
+from tests.support.broker import Broker
+from tests.support.local_aws import OWN_ROLE, LocalAws, Sent, error
 from tests.support.manifests import ACCOUNT
 from undrift.engine.loops import Turn
 from undrift.engine.runtime import Runtime, Settings
 from undrift.events import event_patterns
 from undrift.kinds import KINDS
+from undrift.osb.transport import NoAnswer, Response
 from undrift_handlers import dispatch, invocation, reconcile, sweep, wake
 
 SETTINGS = Settings(
@@ -76,8 +78,14 @@ class Pipeline(LocalAws):
         # Each is called with an event, whether or not a rule takes it.
         self.on_event = []
         self._requests, ids = itertools.count(1), itertools.count()
+        self.broker = Broker(self)
         self.runtime = Runtime(
-            replace(SETTINGS, **settings), self.clients, self.kinds, lambda: self.now, lambda: f"{next(ids):032x}"
+            replace(SETTINGS, **settings),
+            self.clients,
+            self.kinds,
+            lambda: self.now,
+            lambda: f"{next(ids):032x}",
+            self._ask_broker,
         )
 
     def __enter__(self):
@@ -154,9 +162,27 @@ class Pipeline(LocalAws):
             for entry in params.get("Entries", []):
                 self.enqueue(entry["MessageBody"], entry["DelaySeconds"])
             return {"Attributes": {"ApproximateNumberOfMessages": str(len(self.hints))}}
+        elif sent.service == "broker":
+            return sent.transmit(params)
         else:
             return super().deliver(sent)
         return {}
+
+    def _ask_broker(self, server, request, _):
+        """A broker's calls go through the same layers as AWS's, and their faults are put in HTTP's terms."""
+
+        def transmit(_):
+            status, content, headers = self.broker.handle(server, request)
+            refusal = error(str(status or "ReadTimeout"), status=status) if not status or status >= 300 else {}
+            return {"response": Response(status, content, headers.get("Retry-After", "")), **refusal}
+
+        params = {"path": request.path, "query": dict(request.query), "body": request.body}
+        reply = self.intercept(Sent("broker", request.operation, params, transmit=transmit))
+        if (code := reply.get("Error", {}).get("Code")) in ("ReadTimeout", "Unreachable"):
+            raise NoAnswer(code, sent=code == "ReadTimeout")
+        if "response" in reply:
+            return reply["response"]
+        return Response(429 if code == "Throttling" else reply["ResponseMetadata"]["HTTPStatusCode"], b"{}")
 
     def _turned(self, name, result):
         if self.waking.pop(name, None) and "done" not in result:

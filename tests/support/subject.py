@@ -8,7 +8,7 @@ from undrift.attempts import Applied
 from undrift.aws import Call, CallFailed
 from undrift.diff import declared_paths
 from undrift.engine.presence import read_facets
-from undrift.kind import TAGS, Assigned, Blocked
+from undrift.kind import TAGS, Assigned, Blocked, Kind, Named
 from undrift.manifest import read_manifest
 from undrift.plan import Wanted, decide
 from undrift.schema.reading import Link
@@ -22,8 +22,15 @@ class Subject:
         # Fields that an outsider has set, and that may stay so while no manifest declares them.
         self.tainted = set()
 
+    creates = property(lambda self: self.kind.creates)
+    deletes = property(lambda self: self.kind.deletes)
+    recreates = property(lambda self: self.kind.recreate)
+    is_named = property(lambda self: isinstance(self.kind.identity, Named))
+    # Whether an outsider's change sends an event.
+    announces = True
+
     def ours(self):
-        return [each for each in self.example.look() if each["Id"] not in self.foreign]
+        return [each for each in self.example.look() or self.example.leftovers() if each["Id"] not in self.foreign]
 
     def spec(self, document):
         """In the API's names, with the values that its references have now."""
@@ -57,7 +64,7 @@ class Subject:
 
     def drift(self, document, name):
         """Move one field away from its value in this manifest."""
-        example, api = self.example, self._api()
+        example = self.example
         # The facet's calls also bring about what this manifest declares and undrift has not yet written.
         self.tainted.update(each for each in example.values if example.facet(each) == example.facet(name))
         if name in example.drifts:
@@ -65,6 +72,7 @@ class Subject:
         other = next((value for value in example.values[name] if value != document["spec"][name]), None)
         moved = {**document["spec"], name: example.base["spec"].get(name) if other is None else other}
         was, wanted = (self._completed(each) for each in (document, example.variant(dict.fromkeys(moved) | moved)))
+        api = self._api()
         owned = Applied(declared_paths(self.kind.schema, was))
         # A facet may add in one round and remove in the next.
         for _ in range(2):
@@ -113,3 +121,17 @@ class Subject:
         described, identity = described or self.ours()[0], self.kind.identity
         key = described["Id"] if isinstance(identity, Assigned) else identity.key(self.spec(self.example.base))
         return self.kind.read(api, key, {})
+
+
+class BrokeredSubject(Subject):
+    creates = property(lambda self: {"instance": "Provision", "binding": "Bind"}.get(self.kind.role))
+    recreates = property(lambda self: self.kind.role == "binding")
+    deletes, is_named, announces = ("Deprovision", "Unbind"), False, False
+
+    def destroy(self):
+        for each in self.example.look() if self.example.readable else ():
+            del self.world.broker.held[each["Id"]]
+
+
+def subject_for(world, example):
+    return (Subject if isinstance(example.kind, Kind) else BrokeredSubject)(world, example)

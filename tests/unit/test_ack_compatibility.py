@@ -47,6 +47,7 @@ RUNNABLE = [
         for name in ("features", "layers", "package_type_image", "snapstart", "tenancy")
     ),
 ]
+ACK_KINDS = {name: kind for name, kind in KINDS.items() if kind.api_version.endswith("k8s.aws/v1alpha1")}
 
 
 def crd(kind):
@@ -85,7 +86,7 @@ def filled(name, **more):
     return document.value
 
 
-@pytest.mark.parametrize("kind", KINDS.values(), ids=list(KINDS))
+@pytest.mark.parametrize("kind", ACK_KINDS.values(), ids=list(ACK_KINDS))
 def test_every_spec_field_of_the_crd_is_there_in_the_same_spelling(kind):
     assert set(crd_paths(crd(kind)["spec"])) <= set(our_paths(kind.schema))
 
@@ -107,7 +108,7 @@ def test_each_status_is_spelt_as_in_the_crd(ministack_world):
         made.endpoint_service(made.provider_balancer(world.aws), privateDNSName="api.example"),
     ]
     world.apply(*documents)
-    assert {read_manifest(each).kind.id for each in documents} == set(KINDS)
+    assert {read_manifest(each).kind.id for each in documents} == set(ACK_KINDS)
     for document in documents:
         status, allowed = world.status(made.key_of(document)), crd(read_manifest(document).kind)["status"]
         assert world.state(made.key_of(document)) == "Ready"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from undrift.ids import DEFAULT_NAMESPACE, ResourceId
+from undrift.ids import CLUSTER, DEFAULT_NAMESPACE, ResourceId
 from undrift.manifest import SERVER_METADATA, deletion_policy, identify, read_manifest
 from undrift.problems import Invalid, Problem
 from undrift.values import Doc
@@ -57,7 +57,7 @@ def _load(
         try:
             value = _stripped(document.value)
             resource, warnings = read(value)
-            if namespace and resource.namespace != namespace:
+            if namespace and resource.namespace not in (namespace, CLUSTER):
                 raise Invalid(Problem(("metadata", "namespace"), f"is {resource.namespace}, but -n says {namespace}"))
             if resource in first_seen:
                 raise Invalid(Problem(("metadata", "name"), f"{resource} is also declared at {first_seen[resource]}"))
@@ -67,7 +67,8 @@ def _load(
         for each in warnings:
             warn(f"{source}:{document.line(each.path)}: warning: {each}")
         first_seen[resource] = f"{source}:{document.line(())}"
-        value["metadata"]["namespace"] = resource.namespace
+        if resource.namespace != CLUSTER:
+            value["metadata"]["namespace"] = resource.namespace
         loaded.append(Loaded(resource, value, lenient=bool(warnings)))
     if errors:
         warn(*errors)

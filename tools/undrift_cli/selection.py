@@ -1,6 +1,6 @@
 """`KIND` and `KIND/NAME` as people type them."""
 
-from undrift.ids import NAMESPACE, ResourceId, is_reserved
+from undrift.ids import CLUSTER, NAMESPACE, ResourceId, is_reserved
 from undrift.kinds import KINDS
 from undrift.problems import suggestion
 from undrift_cli import CliError
@@ -35,7 +35,7 @@ def key_named(target: str, namespace: str) -> str:
     kind, _, name = target.partition("/")
     if not name or is_reserved(name):
         raise CliError(f"Name a resource as KIND/NAME, such as function/orders, not {target}.")
-    return f"{checked_namespace(namespace)}/{kind_named(kind)}/{name}"
+    return str(ResourceId.of(checked_namespace(namespace), kind_named(kind), name))
 
 
 def label(key: str) -> str:
@@ -46,5 +46,5 @@ def label(key: str) -> str:
 
 def not_found(key: str) -> CliError:
     resource = ResourceId.parse(key)
-    where = f" in the namespace {resource.namespace}" if resource else ""
+    where = f" in the namespace {resource.namespace}" if resource and resource.namespace != CLUSTER else ""
     return CliError(f"There is no {label(key)}{where}; `undrift get -A` lists what there is.")

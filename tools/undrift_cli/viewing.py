@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ruamel.yaml import YAML
 
-from undrift.ids import NAMESPACE, ResourceId
+from undrift.ids import CLUSTER, CLUSTER_SCOPED, NAMESPACE, ResourceId
 from undrift.kinds import KINDS
 from undrift.status import DRIFTED, READY, SYNCED, TERMINAL, condition, holds
 from undrift.tables.snapshot import Snapshot
@@ -31,7 +31,7 @@ def find_all(deployment: Deployment, kind: str | None, namespace: str | None) ->
             # A malformed id that does not even begin with a namespace is shown in all of them, rather than in none.
             own, slash, _ = key.partition("/")
             return kind is None and (namespace in (None, own) or not (slash and NAMESPACE.fullmatch(own)))
-        return kind in (None, resource.kind) and namespace in (None, resource.namespace)
+        return kind in (None, resource.kind) and (namespace in (None, resource.namespace) or kind in CLUSTER_SCOPED)
 
     rows = sorted((row for row in deployment.desired.rows() if selected(row.key)), key=lambda row: row.key)
     statuses = deployment.state.statuses(row.key for row in rows)
@@ -45,11 +45,11 @@ def as_object(snapshot: Snapshot) -> Doc:
     metadata = document["metadata"] if isinstance(document.get("metadata"), dict) else {}
     head: Doc = {"metadata": {**metadata, "name": snapshot.key}}
     if resource := ResourceId.parse(snapshot.key):
-        kind = KINDS.get(resource.kind)
+        kind, placed = KINDS.get(resource.kind), {"namespace": resource.namespace}
         head = {
             "apiVersion": document.get("apiVersion") or (kind and kind.api_version),
             "kind": resource.kind.partition(".")[2],
-            "metadata": {**metadata, "name": resource.name, "namespace": resource.namespace},
+            "metadata": {**metadata, "name": resource.name, **({} if resource.namespace == CLUSTER else placed)},
         }
     return {**head, **document, **head, "status": snapshot.status(time.time())}
 

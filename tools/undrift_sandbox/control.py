@@ -20,6 +20,7 @@ from undrift_sandbox import SandboxError, cdk
 from undrift_sandbox.environment import aws_config, client_settings, process_environment
 
 _NEEDED = ("aws_cdk", "flask", "ministack", "moto")
+_CONTEXT = {"undrift:plainHttpBrokers": "loopback"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Sandbox:
         environment = self._start(port)
         try:
             say(f"Started a local AWS at {self.endpoint}; running cdk bootstrap and cdk deploy")
-            cdk.deploy(command, self._scratch.parent, environment, context or {})
+            cdk.deploy(command, self._scratch.parent, environment, {**_CONTEXT, **(context or {})})
         except BaseException:
             self.down()
             raise

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from undrift.kind import Kind
+from undrift.kind import BaseKind, Kind
 from undrift.values import Doc, Json
 
 DETAIL_TYPE = "AWS API Call via CloudTrail"
@@ -14,14 +14,14 @@ def event_names(kind: Kind) -> frozenset[str]:
     return kind.write_operations.union(kind.events.also)
 
 
-def event_patterns(kinds: Iterable[Kind]) -> dict[str, Doc]:
+def event_patterns(kinds: Iterable[BaseKind]) -> dict[str, Doc]:
     """One pattern for each service's calls, because a pattern's size is limited, and one for its own events.
 
     Names are listed, never left open: some services record calls that undrift itself makes all the time.
     """
     names: dict[str, dict[str, Json]] = {}
     native: dict[str, list[str]] = {}
-    for kind in kinds:
+    for kind in _with_events(kinds):
         for name in event_names(kind):
             names.setdefault(kind.service.prefix, {})[name] = {"prefix": name} if kind.events.versioned else name
         for detail_type in kind.events.native:
@@ -44,13 +44,13 @@ def event_patterns(kinds: Iterable[Kind]) -> dict[str, Doc]:
     return calls | states
 
 
-def touched_claims(event: Doc, kinds: Mapping[str, Kind], own_role: str) -> list[str]:
+def touched_claims(event: Doc, kinds: Mapping[str, BaseKind], own_role: str) -> list[str]:
     """The claims under which the resources that an EventBridge event changed would be, if they are managed."""
     if event["detail"].get("errorCode") or _role(event["detail"]) == own_role:
         return []
     return [
         kind.claim(event["account"], event["region"], key)
-        for kind in kinds.values()
+        for kind in _with_events(kinds.values())
         if event["source"] == f"aws.{kind.service.prefix}"
         for key in dict.fromkeys(_keys(kind, event))
         if key
@@ -63,6 +63,10 @@ def describe_event(event: Doc) -> str:
         return f"{event['detail-type']} (event {event.get('id')})"
     caller = (record.get("userIdentity") or {}).get("arn", "an unknown caller")
     return f"{record['eventName']} by {caller} (event {record.get('eventID')})"
+
+
+def _with_events(kinds: Iterable[BaseKind]) -> list[Kind]:
+    return [kind for kind in kinds if isinstance(kind, Kind)]
 
 
 def _keys(kind: Kind, event: Doc) -> Iterable[str]:

@@ -5,10 +5,15 @@ from dataclasses import dataclass
 from typing import Self
 
 DEFAULT_NAMESPACE = "default"
+# The namespace of the kinds that have none.
+CLUSTER = "_cluster"
+CLUSTER_SCOPED = ("servicecatalog.ClusterServiceBroker",)
 NAMESPACE = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 # Wider than Kubernetes' rule, so that an object can carry the name of its AWS resource.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,252}")
-_ID = re.compile(rf"(?P<namespace>{NAMESPACE.pattern})/(?P<kind>[a-z0-9]+\.[A-Za-z0-9]+)/(?P<name>{NAME.pattern})")
+_ID = re.compile(
+    rf"(?P<namespace>{CLUSTER}|{NAMESPACE.pattern})/(?P<kind>[a-z0-9]+\.[A-Za-z0-9]+)/(?P<name>{NAME.pattern})"
+)
 
 
 @dataclass(frozen=True, order=True)
@@ -21,9 +26,17 @@ class ResourceId:
         return f"{self.namespace}/{self.kind}/{self.name}"
 
     @classmethod
+    def of(cls, namespace: str, kind: str, name: str) -> Self:
+        return cls(CLUSTER if kind in CLUSTER_SCOPED else namespace, kind, name)
+
+    @classmethod
     def parse(cls, text: str) -> Self | None:
         match = _ID.fullmatch(text)
         return cls(match["namespace"], match["kind"], match["name"]) if match else None
+
+
+def namespace_of(key: str) -> str:
+    return key.partition("/")[0]
 
 
 def is_reserved(key: str) -> bool:

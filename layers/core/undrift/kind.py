@@ -1,5 +1,6 @@
 """The declaration of a kind. The diff, the plan, the IAM policy, the event rules and routing all derive from it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -182,15 +183,57 @@ class Service:
     is_global: bool = False
     # Beginnings of the names of operations that IAM cannot limit to a resource.
     unscoped: tuple[str, ...] = ()
+    # Where it is not ACK's.
+    api_version: str | None = None
 
 
-@dataclass(frozen=True)
-class Kind:
+@dataclass(frozen=True, kw_only=True)
+class BaseKind(ABC):
+    """What validation, the IAM policy and the CLI need of any kind."""
+
     service: Service
     name: str
-    identity: Named | Assigned
     # For IAM: the resource part of the ARNs that its calls touch.
     arns: tuple[str, ...]
+    # Permissions that AWS checks besides those named after the operations.
+    grants: tuple[Grant, ...] = ()
+    # Rules across fields, with paths in ACK's names. References are not resolved yet.
+    check: Callable[[Doc], Iterable[Problem]] | None = None
+
+    @property
+    def id(self) -> str:
+        return f"{self.service.label}.{self.name}"
+
+    @property
+    def api_version(self) -> str:
+        return self.service.api_version or f"{self.service.label}.services.k8s.aws/v1alpha1"
+
+    @property
+    @abstractmethod
+    def schema(self) -> Struct: ...
+
+    @property
+    @abstractmethod
+    def read_operations(self) -> frozenset[str]: ...
+
+    @property
+    @abstractmethod
+    def write_operations(self) -> frozenset[str]: ...
+
+    def api(self, clients: Clients, place: Place) -> Api:
+        client = clients.get(self.service.client, place.region, managed=True)
+        return Api(client, place, self.read_operations, self.write_operations)
+
+    def claim(self, account: str, region: str, key: str) -> str:
+        """The one spelling of a physical resource, under which it is claimed and its events are routed."""
+        return f"{account}/{'global' if self.service.is_global else region}/{self.id}/{key}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind(BaseKind):
+    """A kind of AWS resource."""
+
+    identity: Named | Assigned
     # Reads the resource with this id, given its last known handle. None means that it does not exist.
     read: Callable[[Api, str, Doc], Observed | None]
     reads: tuple[str, ...]
@@ -205,24 +248,12 @@ class Kind:
     rules: Mapping[str, Rule]
     errors: tuple[OnError, ...]
     events: Events
-    # Permissions that AWS checks besides those named after the operations.
-    grants: tuple[Grant, ...] = ()
-    # Rules across fields, with paths in ACK's names. References are not resolved yet.
-    check: Callable[[Doc], Iterable[Problem]] | None = None
     # Whether an empty replacement is better than none, when the resource is deleted from outside.
     recreate: bool = True
     # AWS adds parts to a new resource, which a listing that lags leaves out. It gets one more look after the lag.
     born_with_parts: bool = False
     # Status fields that references may take.
     exports: tuple[str, ...] = ()
-
-    @property
-    def id(self) -> str:
-        return f"{self.service.label}.{self.name}"
-
-    @property
-    def api_version(self) -> str:
-        return f"{self.service.label}.services.k8s.aws/v1alpha1"
 
     @cached_property
     def create_only(self) -> tuple[str, ...]:
@@ -250,15 +281,9 @@ class Kind:
     def write_operations(self) -> frozenset[str]:
         return frozenset((self.creates, *self.deletes)).union(*(facet.writes for facet in self.facets))
 
-    def api(self, clients: Clients, place: Place) -> Api:
-        client = clients.get(self.service.client, place.region, managed=True)
-        return Api(client, place, self.read_operations, self.write_operations)
-
     def claim(self, account: str, region: str, key: str) -> str:
-        """The one spelling of a physical resource, under which it is claimed and its events are routed."""
-        if isinstance(self.identity, Named) and self.identity.ignore_case:
-            key = key.lower()
-        return f"{account}/{'global' if self.service.is_global else region}/{self.id}/{key}"
+        folded = isinstance(self.identity, Named) and self.identity.ignore_case
+        return super().claim(account, region, key.lower() if folded else key)
 
     def judge(self, failure: CallFailed) -> OnError:
         rules = (*self.errors, OnError((INVALID_REQUEST,), Verdict.TERMINAL))

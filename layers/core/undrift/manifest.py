@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from undrift.ids import DEFAULT_NAMESPACE, NAME, NAMESPACE, ResourceId
-from undrift.kind import Kind
+from undrift.ids import CLUSTER_SCOPED, DEFAULT_NAMESPACE, NAME, NAMESPACE, ResourceId
+from undrift.kind import BaseKind
 from undrift.kinds import KINDS
 from undrift.problems import Invalid, Path, Problem, suggestion
 from undrift.schema.reading import SpecReader
+from undrift.services.servicecatalog import CatalogKind
 from undrift.values import Doc, Json, canonical
 
 MAX_BYTES = 350 * 1024
@@ -42,7 +43,7 @@ class DeletionPolicy(StrEnum):
 @dataclass(frozen=True)
 class Manifest:
     id: ResourceId
-    kind: Kind
+    kind: BaseKind
     # In API names, with a `Link` in the place of each reference.
     spec: Doc
     region: str | None
@@ -52,7 +53,7 @@ class Manifest:
 
 
 def read_manifest(
-    document: Json, namespace: str = DEFAULT_NAMESPACE, *, lenient: bool = False, kinds: Mapping[str, Kind] = KINDS
+    document: Json, namespace: str = DEFAULT_NAMESPACE, *, lenient: bool = False, kinds: Mapping[str, BaseKind] = KINDS
 ) -> Manifest:
     """Raises Invalid with every problem found. `namespace` holds when the manifest names none."""
     check_size(document)
@@ -63,6 +64,7 @@ def read_manifest(
     problems = reader.problems
     if kind.check and all(problem.unknown for problem in problems):
         problems += [Problem(("spec", *each.path), each.message) for each in kind.check(spec)]
+    problems += _check_reach(document, kind, resource, spec)
     in_spec = [each.name for each in kind.schema.fields.values()]
     for key in document.keys() - _TOP_LEVEL:
         advice = "; it belongs under spec" if key in in_spec else suggestion(key, _TOP_LEVEL)
@@ -94,7 +96,10 @@ def identify(document: Json, namespace: str = DEFAULT_NAMESPACE) -> ResourceId:
         raise Invalid(Problem((), "a manifest must be a mapping with apiVersion, kind, metadata and spec"))
     metadata = document.get("metadata")
     metadata = metadata if isinstance(metadata, dict) else {}
-    namespace = metadata.get("namespace") or namespace
+    service = re.split(r"[./]", str(document.get("apiVersion")))[0]
+    kind = f"{service}.{document.get('kind')}"
+    # As in Kubernetes, a cluster-scoped object's namespace is ignored.
+    namespace = DEFAULT_NAMESPACE if kind in CLUSTER_SCOPED else metadata.get("namespace") or namespace
     parts: dict[Path, tuple[Json, str | re.Pattern[str], str]] = {
         ("apiVersion",): (document.get("apiVersion"), r"[a-z0-9]+(\.[a-z0-9.-]+)?/\w+", f"like sqs.{GROUP}/v1alpha1"),
         ("kind",): (document.get("kind"), r"[A-Za-z0-9]+", "a word such as Queue"),
@@ -108,8 +113,7 @@ def identify(document: Json, namespace: str = DEFAULT_NAMESPACE) -> ResourceId:
     ]
     if problems:
         raise Invalid(*problems)
-    service = re.split(r"[./]", document["apiVersion"])[0]
-    return ResourceId(namespace, f"{service}.{document['kind']}", metadata["name"])
+    return ResourceId.of(namespace, kind, metadata["name"])
 
 
 def deletion_policy(document: Doc) -> DeletionPolicy:
@@ -119,12 +123,24 @@ def deletion_policy(document: Doc) -> DeletionPolicy:
     return DeletionPolicy(_annotations(document).get(DELETION_POLICY, DeletionPolicy.DELETE))
 
 
-def _kind(document: Doc, resource: ResourceId, kinds: Mapping[str, Kind]) -> Kind:
+def _kind(document: Doc, resource: ResourceId, kinds: Mapping[str, BaseKind]) -> BaseKind:
     if (kind := kinds.get(resource.kind)) is None:
         raise Invalid(Problem(("kind",), f"undrift has no kind {resource.kind}; it has {', '.join(kinds)}"))
     if document["apiVersion"] != kind.api_version:
         raise Invalid(Problem(("apiVersion",), f"must be {kind.api_version}"))
     return kind
+
+
+def _check_reach(document: Doc, kind: BaseKind, resource: ResourceId, spec: Doc) -> Iterator[Problem]:
+    if not isinstance(kind, CatalogKind):
+        return
+    if REGION in _annotations(document):
+        yield Problem((*_ANNOTATIONS, REGION), "does not apply to this kind, whose secrets are in the stack's region")
+    for index, each in enumerate((spec and spec.get("secretTransforms")) or ()):
+        source = ((each or {}).get("addKeysFrom") or {}).get("secretRef") or {}
+        if (source.get("namespace") or resource.namespace) != resource.namespace:
+            at = ("spec", "secretTransforms", index, "addKeysFrom", "secretRef", "namespace")
+            yield Problem(at, f"a secret must be inside the namespace {resource.namespace}")
 
 
 def _annotations(document: Doc) -> Doc:

@@ -22,6 +22,8 @@ class Waiting:
     message: str
     # The longest pause between looks, in seconds.
     ceiling: int = 30
+    # Seconds until the next look, where that is known and so is not left to the back-off.
+    after: int | None = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Retrying:
     reason: str
     message: str
     ceiling: int = 300
+    after: int | None = None
 
 
 @dataclass(frozen=True)

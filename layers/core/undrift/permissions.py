@@ -1,9 +1,9 @@
 """The IAM permissions that the reconciler needs for a kind, derived from the operations it declares."""
 
-from undrift.kind import Grant, Kind
+from undrift.kind import BaseKind, Grant
 
 
-def grants_for(kind: Kind) -> tuple[Grant, ...]:
+def grants_for(kind: BaseKind) -> tuple[Grant, ...]:
     service = kind.service
     operations = kind.read_operations | kind.write_operations
     unscoped = {name for name in operations if name.startswith(service.unscoped)}

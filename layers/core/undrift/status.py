@@ -15,6 +15,8 @@ DRIFTED = "Drifted"
 PAUSED = "Paused"
 # The terminal reasons for which the resource in AWS is left alone.
 ALREADY_EXISTS, ALREADY_MANAGED, OWNERSHIP_LOST = NOT_OURS = ("AlreadyExists", "AlreadyManaged", "OwnershipLost")
+# In the place of the paths that have drifted.
+DELETED = "the resource was deleted"
 _MAX_MESSAGE = 2000
 
 

@@ -114,13 +114,15 @@ class VpcEndpoints(ByOperation):
         }
 
     def modify_vpc_endpoint_service_configuration(self, exchange: Exchange, params: Reply) -> Reply:
-        # moto would list a load balancer or a region twice.
+        # moto would list a load balancer or a region twice, and crash on removing one that is not there.
         listing = exchange.ask("DescribeVpcEndpointServiceConfigurations", ServiceIds=[params["ServiceId"]])
         for name in ("GatewayLoadBalancerArns", "NetworkLoadBalancerArns", "SupportedRegions"):
             listed = listing["ServiceConfigurations"][0].get(name, [])
             listed = [each["Region"] if isinstance(each, dict) else each for each in listed]
             if again := [arn for arn in params.get(f"Add{name}", []) if arn in listed]:
                 exchange.ask(exchange.call.operation, ServiceId=params["ServiceId"], **{f"Remove{name}": again})
+            if absent := [arn for arn in params.get(f"Remove{name}", []) if arn not in listed]:
+                exchange.ask(exchange.call.operation, ServiceId=params["ServiceId"], **{f"Add{name}": absent})
         reply, kept = exchange.reply(), self._kept[params["ServiceId"]]
         types = {*kept["SupportedIpAddressTypes"], *params.get("AddSupportedIpAddressTypes", [])}
         kept["SupportedIpAddressTypes"] = sorted(types.difference(params.get("RemoveSupportedIpAddressTypes", [])))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from undrift.attempts import Applied, Stage
 from undrift.aws import Api, CallFailed
 from undrift.diff import declared_paths
+from undrift.engine import brokered
 from undrift.engine.creation import create
 from undrift.engine.errors import after_failure
 from undrift.engine.presence import answer_to, locate, read_facets
@@ -15,6 +16,7 @@ from undrift.manifest import Manifest
 from undrift.observed import Failed, Observed, Resting, Usable
 from undrift.outcome import Outcome, Setback, Settled, Waiting, combine
 from undrift.plan import Plan, Step, Wanted, decide, next_round, paths_of
+from undrift.services.servicecatalog import CatalogKind
 from undrift.tables.record import Identity, Offer
 from undrift.values import Doc, pick
 
@@ -23,10 +25,14 @@ _MAX_ROUNDS = 6
 
 def converge(run: Run, manifest: Manifest) -> Outcome:
     run.resource.policy = manifest.deletion_policy
-    resolution = resolve(run, manifest)
+    kind = manifest.kind
+    if isinstance(kind, CatalogKind):
+        return brokered.converge(run, kind, manifest)
+    assert isinstance(kind, Kind)
+    resolution = resolve(run, manifest.spec, kind.create_fields)
     setbacks = list(resolution.setbacks)
     try:
-        outcome = _rounds(run, manifest, resolution.wanted, setbacks)
+        outcome = _rounds(run, kind, manifest, resolution.wanted, setbacks)
     except Halt as halt:
         return combine([*halt.setbacks, *setbacks], Settled())
     if isinstance(outcome, Settled):
@@ -37,12 +43,11 @@ def converge(run: Run, manifest: Manifest) -> Outcome:
     return outcome
 
 
-def _rounds(run: Run, manifest: Manifest, resolved: Wanted, setbacks: list[Setback]) -> Outcome:
+def _rounds(run: Run, kind: Kind, manifest: Manifest, resolved: Wanted, setbacks: list[Setback]) -> Outcome:
     """`setbacks` are those that last for the whole pass."""
-    kind = manifest.kind
     failed: set[str] = set()
     for _ in range(_MAX_ROUNDS):
-        identity, observed = locate(run, manifest, resolved.spec, setbacks)
+        identity, observed = locate(run, kind, manifest, resolved.spec, setbacks)
         wanted = resolved.completed(kind, run.key, run.resource.uid)
         if observed is None:
             create(run, kind, identity, wanted)
@@ -69,13 +74,7 @@ def _rounds(run: Run, manifest: Manifest, resolved: Wanted, setbacks: list[Setba
 def _take_in(run: Run, kind: Kind, identity: Identity, spec: Doc, observed: Observed, plan: Plan) -> None:
     run.resource.applied = plan.applied
     place = identity.place
-    metadata = {
-        "arn": observed.arn,
-        "ownerAccountID": place.account,
-        "partition": place.partition,
-        "region": place.region,
-    }
-    fields = {**observed.status, "ackResourceMetadata": metadata}
+    fields = observed.status | run.resource_metadata(place, arn=observed.arn)
     for facet in kind.facets:
         if facet.report:
             fields |= facet.report(View(spec, observed, plan.applied.memos.get(facet.name, {})))

@@ -7,23 +7,22 @@ from undrift.aws import Call, CallFailed
 from undrift.diff import declared_paths
 from undrift.engine.errors import after_failure
 from undrift.engine.presence import claim_writes, claimed_by, take_claim
-from undrift.engine.run import Halt, Run
+from undrift.engine.run import IN_FLIGHT_SECONDS, Halt, Run
 from undrift.kind import Assigned, Kind
 from undrift.outcome import Terminal, Waiting
 from undrift.plan import Wanted, write_only_digests
+from undrift.status import DELETED
 from undrift.tables.lease import LeaseLost
 from undrift.tables.record import Creation, Identity
 from undrift.tables.state import ClaimTaken
 from undrift.values import Doc, digest, pick
-
-_DELETED = "the resource was deleted"
 
 
 def create(run: Run, kind: Kind, identity: Identity, wanted: Wanted) -> None:
     """Returns once AWS has accepted the call. Raises Halt otherwise."""
     resource = run.resource
     if resource.existed:
-        run.note(drifted=[_DELETED], drift_seen=[_DELETED])
+        run.note(drifted=[DELETED], drift_seen=[DELETED])
         if not kind.recreate:
             raise Halt(Terminal("Missing", "deleted from outside; `undrift sync --recreate` makes a new, empty one"))
     if wanted.unresolved.intersection(kind.create_fields):
@@ -48,6 +47,8 @@ def create(run: Run, kind: Kind, identity: Identity, wanted: Wanted) -> None:
         reply = run.send(run.api(kind, identity), call)
     except CallFailed as failure:
         attempt, setback = after_failure(kind, attempt, failure, run.now)
+        if failure.uncertain:
+            run.resource.late_until = run.now + IN_FLIGHT_SECONDS + kind.service.lag
         # A refusal says nothing of an earlier try that is in doubt, until reads have had time to show its result.
         earlier = in_doubt and resource.creation and resource.creation.is_recent(run.now)
         if attempt.latched or not (failure.uncertain or earlier):

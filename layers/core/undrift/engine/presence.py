@@ -7,7 +7,7 @@ from undrift.attempts import CREATE, Applied
 from undrift.aws import Api
 from undrift.diff import project, top_level
 from undrift.engine.run import Halt, Run
-from undrift.kind import TAGS, Assigned, Kind, Named, View
+from undrift.kind import TAGS, Assigned, BaseKind, Kind, Named, View
 from undrift.manifest import REGION, Manifest
 from undrift.observed import Gone, Observed, Unreadable
 from undrift.outcome import Setback, Terminal, Waiting, cannot_change
@@ -27,13 +27,15 @@ class Foreign(Exception):
     """A resource with this identity exists, and is not ours."""
 
 
-def locate(run: Run, manifest: Manifest, spec: Doc, setbacks: list[Setback]) -> tuple[Identity, Observed | None]:
+def locate(
+    run: Run, kind: Kind, manifest: Manifest, spec: Doc, setbacks: list[Setback]
+) -> tuple[Identity, Observed | None]:
     """The resource to work on, which is ours; or, with None, the identity under which to create it.
 
     `spec` is the part of the manifest's whose references are resolved.
     """
-    kind, known = manifest.kind, run.resource.identity
-    wanted = _wanted_identity(run, manifest, spec) or (None if run.resource.released else known)
+    known = run.resource.identity
+    wanted = _wanted_identity(run, kind, manifest, spec) or (None if run.resource.released else known)
     if wanted is None:
         # The references' own setbacks say why it has no name yet.
         raise Halt
@@ -65,8 +67,11 @@ def locate(run: Run, manifest: Manifest, spec: Doc, setbacks: list[Setback]) -> 
 
 
 def names_known_resource(run: Run, manifest: Manifest) -> bool:
-    known, wanted = run.resource.identity, _wanted_identity(run, manifest, manifest.spec)
-    return known is not None and wanted is not None and _same(manifest.kind, known, wanted)
+    kind, ledger = manifest.kind, run.resource.ledger
+    if not isinstance(kind, Kind):
+        return ledger is None or manifest.spec.get("externalID") in (None, ledger.id)
+    known, wanted = run.resource.identity, _wanted_identity(run, kind, manifest, manifest.spec)
+    return known is not None and wanted is not None and _same(kind, known, wanted)
 
 
 def look(run: Run, kind: Kind, identity: Identity, *, to_delete: bool = False) -> Observed | None:
@@ -91,6 +96,9 @@ def look(run: Run, kind: Kind, identity: Identity, *, to_delete: bool = False) -
         if creation and fresh and (tags.get(ID_TAG) == run.key[:256] if OWNER_TAG in tags else not creation.seen):
             raise Halt(_PROPAGATING)
         raise Foreign
+    if fresh and creation and creation.accepted and not creation.seen and observed.birth == (resource.birth or ""):
+        # This is the one that was deleted, which says nothing of the one that has just been made.
+        raise Halt(_PROPAGATING)
     if resource.claim is None:
         take_claim(run, kind, replace(identity, key=key))
     resource.handle, resource.birth, resource.existed = observed.handle, observed.birth, True
@@ -111,7 +119,7 @@ def read_facets(kind: Kind, api: Api, observed: Observed, spec: Doc, applied: Ap
     return replace(observed, spec=found, facts=facts, unreadable={**observed.unreadable, **unreadable})
 
 
-def claim_writes(run: Run, kind: Kind, identity: Identity) -> list[Write]:
+def claim_writes(run: Run, kind: BaseKind, identity: Identity) -> list[Write]:
     """Make the identity ours in the record, and give the writes that must be committed with it."""
     resource, state, place = run.resource, run.runtime.state, identity.place
     claim = kind.claim(place.account, place.region, identity.key) if identity.key else None
@@ -120,7 +128,7 @@ def claim_writes(run: Run, kind: Kind, identity: Identity) -> list[Write]:
     return [*writes, state.put_claim(claim, run.key)] if claim else writes
 
 
-def take_claim(run: Run, kind: Kind, identity: Identity) -> None:
+def take_claim(run: Run, kind: BaseKind, identity: Identity) -> None:
     before = run.resource.identity, run.resource.claim
     try:
         run.lease.commit(*claim_writes(run, kind, identity))
@@ -144,8 +152,8 @@ def claimed_by(owner: str, identity: Identity) -> Terminal:
     )
 
 
-def _wanted_identity(run: Run, manifest: Manifest, spec: Doc) -> Identity | None:
-    kind, home = manifest.kind, run.runtime.home
+def _wanted_identity(run: Run, kind: Kind, manifest: Manifest, spec: Doc) -> Identity | None:
+    home = run.runtime.home
     place = home if kind.service.is_global else replace(home, region=manifest.region or home.region)
     if isinstance(kind.identity, Assigned):
         return Identity(place, None)

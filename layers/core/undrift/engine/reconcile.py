@@ -13,6 +13,7 @@ from undrift.engine.runtime import Runtime
 from undrift.engine.schedule import finish
 from undrift.outcome import Outcome, Retrying, Settled, Terminal, combine
 from undrift.problems import Invalid
+from undrift.status import Findings
 from undrift.tables.lease import Held, Lease, LeaseLost, Superseded, mark_dirty
 from undrift.tables.snapshot import read_snapshots
 
@@ -87,6 +88,7 @@ def _work(run: Run) -> Outcome:
         # committed is dropped, as if it had crashed.
         _log.exception("the pass over %s failed", run.key)
         run.lease.revert()
+        run.findings = Findings()
         _take_in_row(run)
         return Retrying("InternalError", f"{type(error).__name__} in undrift; see the reconciler's log")
 

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from undrift.engine.run import Run
-from undrift.manifest import Manifest
+from undrift.engine.run import Halt, Run
+from undrift.ids import ResourceId
 from undrift.outcome import Setback, Terminal, Waiting
 from undrift.plan import Wanted
 from undrift.schema.reading import Link
+from undrift.schema.types import Reference
 from undrift.status import Condition
 from undrift.tables.record import Record
 from undrift.tables.state import Dependant, TargetChanged
-from undrift.values import Json, digest
+from undrift.values import Doc, Json, digest
 
 _STUCK = "ReferenceTerminal"
 # The target wakes us when it changes, so looking again is only a safety net.
@@ -27,20 +28,19 @@ class Resolution:
     to_wake: frozenset[str]
 
 
-def resolve(run: Run, manifest: Manifest) -> Resolution:
+def resolve(run: Run, declared: Doc, create_fields: Collection[str]) -> Resolution:
     record, state = run.record, run.runtime.state
-    by_field = {name: list(_links(value)) for name, value in manifest.spec.items()}
+    by_field = {name: list(_links(value)) for name, value in declared.items()}
     named = {name: {str(link.target) for link in each} for name, each in by_field.items()}
     links = [link for each in by_field.values() for link in each]
     targets = frozenset(str(link.target) for link in links)
     # The edge goes in before the target is read. A target that changes after that read will find it.
-    for target in sorted(targets - record.links.keys()):
-        record.links[target] = ""
-        run.lease.commit(state.put_edge(target, Dependant(run.key, holds=False)))
+    for target in sorted(targets):
+        link_to(run, target)
     others = state.records(targets)
     run.takes = {target: digest(other.offer.values) for target, other in others.items()}
     # A field that is set after creation needs its target only to exist, so two resources may name each other.
-    needed_ready = {target for name in manifest.kind.create_fields for target in named.get(name, ())}
+    needed_ready = {target for name in create_fields for target in named.get(name, ())}
     obstacles = {
         target: obstacle
         for target in sorted(targets)
@@ -56,9 +56,26 @@ def resolve(run: Run, manifest: Manifest) -> Resolution:
         setbacks = (Terminal("ReferenceCycle", f"these refer to each other: {' -> '.join(cycle)}"),)
     run.note(references=_condition(targets, setbacks))
     unresolved = frozenset(name for name, each in named.items() if not each.isdisjoint(obstacles))
-    spec = {name: _filled(value, others) for name, value in manifest.spec.items() if name not in unresolved}
+    spec = {name: _filled(value, others) for name, value in declared.items() if name not in unresolved}
     to_wake = frozenset(str(link.target) for link in links if link.reference.wakes_target)
     return Resolution(Wanted(spec, unresolved), targets, setbacks, to_wake)
+
+
+def require_target(run: Run, target: str, export: str) -> str:
+    """Take hold of the one resource without which nothing can be done, and give what it exports. Raises Halt."""
+    resource = ResourceId.parse(target)
+    assert resource
+    resolution = resolve(run, {export: Link(resource, Reference(export, resource.kind, export))}, [export])
+    if resolution.setbacks:
+        raise Halt(*resolution.setbacks)
+    return str(resolution.wanted.spec[export])
+
+
+def link_to(run: Run, target: str) -> None:
+    """See that there is an edge to the target, by which it can find this resource."""
+    if target not in run.record.links:
+        run.record.links[target] = ""
+        run.lease.commit(run.runtime.state.put_edge(target, Dependant(run.key, holds=False)))
 
 
 def drop_links(run: Run, keep: Collection[str] = ()) -> None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from undrift.attempts import DELETE, Attempt, Stage
 from undrift.aws import CallFailed
+from undrift.engine import brokered
 from undrift.engine.converge import converge
 from undrift.engine.errors import explain
 from undrift.engine.presence import answer_to, look_if_ours, names_known_resource
@@ -14,6 +15,7 @@ from undrift.manifest import DeletionPolicy, Manifest, deletion_policy
 from undrift.observed import Busy, Observed
 from undrift.outcome import Outcome, Retrying, Settled, Waiting, unfinished
 from undrift.problems import Invalid
+from undrift.services.servicecatalog import CatalogKind
 from undrift.tables.desired import Row, RowChanged
 from undrift.tables.dynamo import Write
 from undrift.tables.record import Identity, Incarnation, Offer
@@ -35,8 +37,13 @@ def delete(run: Run) -> Outcome:
     if run.row and not run.resource.deleting:
         _begin(run, run.row)
     kind, identity = run.kind, run.resource.identity
-    if kind and identity and run.resource.policy is DeletionPolicy.DELETE:
-        _destroy(run, kind, identity)
+    if identity and run.resource.policy is DeletionPolicy.DELETE:
+        if isinstance(kind, Kind):
+            _destroy(run, kind, identity)
+        elif isinstance(kind, CatalogKind) and not _gives_up(run):
+            if in_use := _in_use(run):
+                raise Halt(in_use)
+            brokered.destroy(run, kind)
     return _conclude(run)
 
 
@@ -69,6 +76,12 @@ def _cautious_policy(row: Row, last_accepted: DeletionPolicy) -> DeletionPolicy:
     except Invalid:
         return last_accepted
     return DeletionPolicy.RETAIN if deletion_policy(document) is DeletionPolicy.RETAIN else last_accepted
+
+
+def _gives_up(run: Run) -> bool:
+    """A broker may be gone for good, so `retain` can still end a delete that has begun."""
+    row = run.row
+    return bool(row and row.delete and _cautious_policy(row, DeletionPolicy.DELETE) is DeletionPolicy.RETAIN)
 
 
 def _in_use(run: Run) -> Waiting | None:
@@ -118,6 +131,8 @@ def _remains(run: Run, kind: Kind, identity: Identity) -> Observed | None:
         # Not-found is now the answer that we are waiting for, even so soon after the create.
         run.resource.creation = None
     observed = look_if_ours(run, kind, run.resource.identity or identity)
+    if observed is None and run.now < run.resource.late_until:
+        raise Halt(Waiting("Deleting", "a create that got no answer may yet take effect", ceiling=10))
     if observed and run.stored:
         run.note(fields=run.stored.status | observed.status)
     return observed
@@ -143,4 +158,5 @@ def _letting_go(run: Run) -> list[Write]:
     answer_to(run, ())
     state, claim = run.runtime.state, run.resource.claim
     run.record.offer, run.record.blocked_on, run.record.version = Offer(), [], ""
-    return [state.remove_status(run.key), *([state.remove_claim(claim)] if claim else [])]
+    listing = [state.remove_listing(run.key)] if isinstance(run.kind, CatalogKind) else []
+    return [state.remove_status(run.key), *listing, *([state.remove_claim(claim)] if claim else [])]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from undrift.aws import Api, Call, CallFailed
+from undrift.aws import Api, Call, CallFailed, Place
 from undrift.engine.runtime import Runtime
 from undrift.ids import ResourceId
-from undrift.kind import Kind
+from undrift.kind import BaseKind
 from undrift.outcome import Outcome, Setback, Waiting
 from undrift.status import Findings, build_status
 from undrift.tables.desired import Row
@@ -64,7 +64,7 @@ class Run:
         return self.runtime.clock()
 
     @property
-    def kind(self) -> Kind | None:
+    def kind(self) -> BaseKind | None:
         resource_id = ResourceId.parse(self.key)
         return self.runtime.kinds.get(resource_id.kind) if resource_id else None
 
@@ -72,7 +72,17 @@ class Run:
     def out_of_time(self) -> bool:
         return self.now > self.deadline - RESERVE_SECONDS
 
-    def api(self, kind: Kind, identity: Identity) -> Api:
+    def need_time(self, seconds: float) -> None:
+        """This also fences a holder that was suspended: its lease may have passed to another by now."""
+        if self.now > self.deadline - seconds:
+            raise Halt(Waiting("OutOfTime", "the pass ran out of time, and the next will go on", ceiling=1))
+
+    def resource_metadata(self, place: Place | None = None, **more: str) -> Doc:
+        place = place or self.runtime.home
+        owner = {"ownerAccountID": place.account, "partition": place.partition, "region": place.region}
+        return {"ackResourceMetadata": more | owner}
+
+    def api(self, kind: BaseKind, identity: Identity) -> Api:
         return kind.api(self.runtime.clients, identity.place)
 
     def note(self, **findings: Any) -> None:
@@ -97,9 +107,7 @@ class Run:
         self.stored = stored
 
     def send(self, api: Api, call: Call) -> Doc:
-        # This also fences a holder that was suspended: its lease may have passed to another by now.
-        if self.out_of_time:
-            raise Halt(Waiting("OutOfTime", "the pass ran out of time, and the next will go on", ceiling=1))
+        self.need_time(RESERVE_SECONDS)
         try:
             reply = api.send(call)
         except CallFailed as failure:

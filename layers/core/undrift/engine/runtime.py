@@ -1,4 +1,4 @@
-"""What the engine works with. The clock and the source of ids are here so that tests can replace them."""
+"""What the engine works with. Tests replace the clock, the source of ids and the way to brokers."""
 
 import time
 import uuid
@@ -8,8 +8,10 @@ from typing import Self
 
 from undrift.aws import Clients, Place
 from undrift.engine.loops import Loops, Turn, loop_name
-from undrift.kind import Kind
+from undrift.kind import BaseKind
 from undrift.kinds import KINDS
+from undrift.osb.addresses import Exceptions
+from undrift.osb.transport import Request, Response, Server, exchange
 from undrift.tables.desired import DesiredTable
 from undrift.tables.state import StateTable
 
@@ -29,22 +31,32 @@ class Settings:
     # The role that changes managed resources. Events that it caused are dropped.
     own_role: str
     resync_seconds: str
+    # Hosts, with commas between them.
+    plain_http_brokers: str = ""
+    unverified_tls_brokers: str = ""
 
     def to_environment(self) -> dict[str, str]:
-        return {f"UNDRIFT_{name.upper()}": value for name, value in asdict(self).items()}
+        return {f"UNDRIFT_{name.upper()}": value for name, value in asdict(self).items() if value}
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> Self:
-        return cls(**{each.name: environment[f"UNDRIFT_{each.name.upper()}"] for each in fields(cls)})
+        names = {each.name: f"UNDRIFT_{each.name.upper()}" for each in fields(cls)}
+        return cls(**{name: environment[variable] for name, variable in names.items() if variable in environment})
 
 
 @dataclass(frozen=True)
 class Runtime:
     settings: Settings
     clients: Clients
-    kinds: Mapping[str, Kind] = field(default_factory=lambda: KINDS)
+    kinds: Mapping[str, BaseKind] = field(default_factory=lambda: KINDS)
     clock: Callable[[], float] = time.time
     new_id: Callable[[], str] = lambda: uuid.uuid4().hex
+    transport: Callable[[Server, Request, Exceptions], Response] = exchange
+
+    @property
+    def broker_exceptions(self) -> Exceptions:
+        lists = (self.settings.plain_http_brokers, self.settings.unverified_tls_brokers)
+        return Exceptions(*(tuple(filter(None, each.split(","))) for each in lists))
 
     @property
     def home(self) -> Place:

@@ -70,6 +70,8 @@ def _back_off(run: Run, outcome: Outcome) -> list[int]:
         record.idle_turns = 0
         return []
     record.idle_turns = 0 if run.written else record.idle_turns + 1
+    if pending.after:
+        return [pending.after]
     jitter = 0.75 + _spread(run.lease.holder) / 4
     return [max(1, round(min(pending.ceiling, 1.5 ** min(record.idle_turns, 30)) * jitter))]
 

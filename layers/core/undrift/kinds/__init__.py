@@ -5,13 +5,13 @@ import pkgutil
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-from undrift.kind import Kind
+from undrift.kind import BaseKind
 
 
-class _Registry(Mapping[str, Kind]):
+class _Registry(Mapping[str, BaseKind]):
     """Kinds by id, such as `lambda.Function`."""
 
-    def __getitem__(self, kind_id: str) -> Kind:
+    def __getitem__(self, kind_id: str) -> BaseKind:
         kind = _load(_modules()[kind_id.replace(".", "").lower()])
         if kind.id != kind_id:
             raise KeyError(kind_id)
@@ -29,9 +29,9 @@ def _modules() -> dict[str, str]:
     return {module.name.replace("_", ""): module.name for module in pkgutil.iter_modules(__path__)}
 
 
-def _load(module: str) -> Kind:
-    kind: Kind = importlib.import_module(f"{__name__}.{module}").KIND
+def _load(module: str) -> BaseKind:
+    kind: BaseKind = importlib.import_module(f"{__name__}.{module}").KIND
     return kind
 
 
-KINDS: Mapping[str, Kind] = _Registry()
+KINDS: Mapping[str, BaseKind] = _Registry()

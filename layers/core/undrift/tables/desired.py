@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from undrift.ids import ResourceId, is_reserved
-from undrift.kind import Kind
+from undrift.kind import BaseKind
 from undrift.manifest import Manifest, check_size, identify, read_manifest
 from undrift.problems import Invalid, Problem
 from undrift.tables import dynamo
@@ -84,7 +84,7 @@ class Row:
             raise Invalid(Problem(("id",), f"does not agree with the manifest, whose id is {own}"))
         return resource, document
 
-    def manifest(self, kinds: Mapping[str, Kind]) -> Manifest:
+    def manifest(self, kinds: Mapping[str, BaseKind]) -> Manifest:
         resource, document = self.document()
         return read_manifest(document, resource.namespace, lenient=text(self.item, "validate") == "warn", kinds=kinds)
 

@@ -7,6 +7,7 @@ from typing import Self
 from undrift.attempts import Applied, Attempt, Stage
 from undrift.aws import Place
 from undrift.manifest import DeletionPolicy
+from undrift.osb.ledger import Ledger
 from undrift.values import Doc
 
 # How long after a create a resource's absence, or the absence of its tags, proves nothing.
@@ -55,7 +56,11 @@ class Incarnation:
     # It has been read, and was ours.
     existed: bool = False
     creation: Creation | None = None
+    # A create that got no answer may land, or first show, until then, even after a second one has succeeded.
+    late_until: float = 0
     applied: Applied = field(default_factory=Applied)
+    # For a broker's instance or binding.
+    ledger: Ledger | None = None
     policy: DeletionPolicy = DeletionPolicy.DELETE
     deleting: bool = False
     # The row has vanished, and this is its tombstone.
@@ -108,5 +113,6 @@ def _incarnation(data: Doc) -> Incarnation:
     data["identity"] = identity and Identity(Place(**identity["place"]), identity["key"])
     data["creation"] = data["creation"] and Creation(**data["creation"])
     data["applied"] = Applied(**{**applied, "attempts": attempts})
+    data["ledger"] = Ledger.load(data["ledger"]) if data.get("ledger") else None
     data["policy"] = DeletionPolicy(data["policy"])
     return Incarnation(**data)

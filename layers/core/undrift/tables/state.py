@@ -25,6 +25,8 @@ UNSETTLED = "#unsettled"
 CONTROL = "control"
 _STATUS = "status"
 _INTENT = "intent"
+_LISTING = "listing"
+_MAX_ITEM_BYTES = 380 * 1024
 _DEPENDANT = "dependant#"
 _CHECKPOINT = ("#sweep", "checkpoint")
 
@@ -41,6 +43,10 @@ class ClaimTaken(Exception):
     def __init__(self, item: Item) -> None:
         self.owner = text(item, "owner")
         super().__init__(f"claimed by {self.owner}")
+
+
+class TooLarge(Exception):
+    pass
 
 
 class TargetChanged(Exception):
@@ -110,6 +116,18 @@ class StateTable:
 
     def remove_intent(self, key: str) -> Write:
         return self._remove(key, _INTENT)
+
+    def listings(self, keys: Iterable[str]) -> dict[str, Doc]:
+        items = self._get_many(keys, _LISTING)
+        return {text(item, "id"): json.loads(zlib.decompress(item["listing"]["B"])) for item in items}
+
+    def put_listing(self, key: str, listing: Doc) -> Write:
+        if len(packed := zlib.compress(canonical(listing).encode())) > _MAX_ITEM_BYTES:
+            raise TooLarge
+        return self._put(key, _LISTING, listing=packed)
+
+    def remove_listing(self, key: str) -> Write:
+        return self._remove(key, _LISTING)
 
     def owner(self, claim: str) -> str | None:
         reply = self.client.get_item(**self.key(f"#claim/{claim}", "claim"), ConsistentRead=True)

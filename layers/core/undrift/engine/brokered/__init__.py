@@ -1,0 +1,46 @@
+"""The work of a pass for Service Catalog's kinds. The lease, references, status and scheduling are the engine's own.
+
+A broker is told what to do and then says how it went, so `operations` takes the place of observe, decide and act.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from undrift.engine.brokered.bindings import Binding
+from undrift.engine.brokered.brokers import relist
+from undrift.engine.brokered.instances import Instance
+from undrift.engine.run import Halt, Run
+from undrift.manifest import Manifest
+from undrift.outcome import Outcome, Retrying, Settled, Terminal, combine
+from undrift.secret_store import SecretNotFound, SecretProblem
+from undrift.services.servicecatalog import CatalogKind
+
+_ROLES: dict[str, type[Instance | Binding]] = {"instance": Instance, "binding": Binding}
+
+
+def converge(run: Run, kind: CatalogKind, manifest: Manifest) -> Outcome:
+    try:
+        with _secrets_explained():
+            if kind.role == "broker":
+                return relist(run, kind, manifest)
+            return _ROLES[kind.role](run, kind).converge(manifest.spec)
+    except Halt as halt:
+        return combine(halt.setbacks, Settled())
+
+
+def destroy(run: Run, kind: CatalogKind) -> None:
+    """Returns once the broker has confirmed that it holds nothing of ours. Raises Halt until then."""
+    if kind.role != "broker" and run.resource.ledger:
+        with _secrets_explained():
+            _ROLES[kind.role](run, kind).destroy()
+
+
+@contextmanager
+def _secrets_explained() -> Iterator[None]:
+    """No event tells of a secret that has been made or mended, so both are looked at again."""
+    try:
+        yield
+    except SecretNotFound as absence:
+        raise Halt(Retrying("SecretNotFound", str(absence), ceiling=60)) from None
+    except SecretProblem as problem:
+        raise Halt(Terminal("InvalidSecret", str(problem), recheck=300)) from None

@@ -1,0 +1,125 @@
+"""A service binding: bind, and keeping its credentials in a secret."""
+
+import json
+from dataclasses import replace
+from types import MappingProxyType
+
+from undrift.attempts import Stage
+from undrift.engine.brokered.credentials import OwnSecrets
+from undrift.engine.brokered.life_cycle import Brokered, Wanted, not_converging
+from undrift.engine.references import require_target
+from undrift.engine.run import Halt
+from undrift.osb.catalog import Plan
+from undrift.osb.ledger import Properties
+from undrift.osb.protocol import Verb
+from undrift.osb.transforms import transform
+from undrift.outcome import Settled, Terminal, Waiting, cannot_change
+from undrift.secret_store import secret_name
+from undrift.status import DELETED
+from undrift.values import Doc, digest, parse_json
+
+_BINDINGS = "/service_bindings/"
+
+
+class Binding(Brokered):
+    names = MappingProxyType({Verb.CREATE: "Bind", Verb.DELETE: "Unbind"})
+    noun = "Binding"
+
+    @property
+    def _own(self) -> OwnSecrets:
+        return OwnSecrets(self.run, self.client.aws, self.ledger.secrets)
+
+    def wanted(self, spec: Doc) -> Wanted:
+        target = f"{self.namespace}/servicecatalog.ServiceInstance/{spec['instanceRef']['name']}"
+        instance = json.loads(require_target(self.run, target, "instance"))
+        if not (instance["usable"] or self.ledger.external):
+            raise Halt(Waiting("InstanceUnusable", f"the broker says that {target} is not usable", 300))
+        given = self.parameters(spec)
+        declared = digest([target, parse_json(spec.get("parameters") or "{}"), spec.get("parametersFrom") or []])
+        path, plan = f"{instance['path']}{_BINDINGS}{self.identifier(spec)}", Plan(**instance["plan"])
+        properties = Properties(path, plan, given.shown, given.checksum, given.versions, declared)
+        return Wanted(properties, given.values, frozenset([target]))
+
+    def retrievable(self, properties: Properties) -> bool:
+        return properties.plan.bindings_retrievable
+
+    def publish(self) -> None:
+        super().publish()
+        if written := [name for name, note in self.ledger.secrets.items() if note.get("arn")]:
+            named = {"secretName": written[-1], "secretARN": self.ledger.secrets[written[-1]]["arn"]}
+            self.run.note(fields={**(self.run.findings.fields or {}), **named})
+
+    def secrets_at_stake(self) -> list[tuple[str, str | None]]:
+        own = [(name, note["version"]) for name, note in self.ledger.secrets.items() if note.get("arn")]
+        return [*super().secrets_at_stake(), *own]
+
+    def bring_about(self, spec: Doc, wanted: Wanted) -> Settled:
+        ledger, transforms = self.ledger, spec.get("secretTransforms", [])
+        name = secret_name(self.namespace, spec.get("secretName") or self.run.key.rpartition("/")[2])
+        sources = [each["addKeysFrom"]["secretRef"]["name"] for each in transforms if "addKeysFrom" in each]
+        recipe = digest([wanted.properties.path, transforms, [self.secret(each).version for each in sources]])
+        if self._lost_its_instance(wanted.properties):
+            return self._bind_anew(spec)
+        # Before the broker is asked, so that no credentials are made that have nowhere to go.
+        found = self._own.look(name)
+        credentials = self._bind(wanted) if ledger.operation or not ledger.external else None
+        stale = not self._own.holds(name, found, recipe)
+        if self.retrievable(wanted.properties) or (ledger.asynchronous and stale):
+            if (shown := self._read_back()) is None:
+                return self._bind_anew(spec)
+            credentials = shown.get("credentials") or credentials or ({} if ledger.asynchronous and stale else None)
+        if credentials is None and stale:
+            # The same request again changes nothing at the broker, which answers with the same credentials.
+            credentials = self._bind(wanted)
+            if credentials is None:
+                message = "the broker's reply to Bind was malformed, so there are no credentials to keep"
+                self.pacing.note_failure(Verb.CREATE, wanted.properties, Stage.FAILED, "NoCredentials", message)
+                raise Halt(self.attempts[Verb.CREATE].failure)
+        if credentials is not None:
+            self.publish()
+            self._own.write(name, found, transform(credentials, transforms, self.secret), recipe)
+        self._own.remove(keep=name)
+        self.note_drift([])
+        return self.settled(wanted.properties)
+
+    def destroy(self) -> None:
+        super().destroy()
+        self._own.remove()
+
+    def _lost_its_instance(self, wanted: Properties) -> bool:
+        """Raises Halt for an edit that only a new binding could follow."""
+        if (held := self.ledger.external) is None:
+            return False
+        if held.declared != wanted.declared:
+            raise Halt(cannot_change("a binding's instanceRef, parameters and parametersFrom"))
+        if held.path.rpartition(_BINDINGS)[0] != wanted.path.rpartition(_BINDINGS)[0]:
+            return True
+        if held.path != wanted.path:
+            raise Halt(cannot_change(f"spec.externalID ({self.ledger.id})"))
+        # Requests name the plan that the instance has now.
+        self.ledger.external = self.ledger.owed = replace(held, plan=wanted.plan)
+        return False
+
+    def _bind_anew(self, spec: Doc) -> Settled:
+        self.note_drift([DELETED])
+        self.start_afresh()
+        return self.bring_about(spec, self.wanted(spec))
+
+    def _bind(self, wanted: Wanted) -> Doc | None:
+        """Gives the credentials, or None if the reply could not be read."""
+        plan = wanted.properties.plan
+        if not plan.bindable:
+            raise Halt(
+                Terminal("NotBindable", f"the plan {plan.name} of the class {plan.class_name} takes no bindings")
+            )
+        reply = self.create(wanted, {"service_id": plan.class_id, "plan_id": plan.id, "context": self.context()})
+        return reply.body.get("credentials") or {} if reply.well_formed else None
+
+    def _read_back(self) -> Doc | None:
+        assert self.ledger.external
+        shown = self.read(self.ledger.external)
+        if shown is None and not (self.ledger.read_back or self.run.asked_again):
+            # Binding again might leave one more each time.
+            raise Halt(not_converging(["state: it has no such binding"]))
+        self.ledger.read_back = True
+        return shown

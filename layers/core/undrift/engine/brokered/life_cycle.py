@@ -1,0 +1,149 @@
+"""What a pass does for an instance or a binding, around the parts that differ between the two."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+from undrift.aws import CallFailed
+from undrift.engine.brokered.client import reason_for
+from undrift.engine.brokered.operations import Operator, plan_ids
+from undrift.engine.presence import take_claim
+from undrift.engine.references import drop_links
+from undrift.engine.run import Halt
+from undrift.osb.ledger import Ledger, Properties
+from undrift.osb.parameters import Parameters, gather
+from undrift.osb.protocol import Reply, Verb
+from undrift.osb.transport import Request
+from undrift.outcome import Outcome, Retrying, Settled, Terminal, Waiting
+from undrift.secret_store import Secret, SecretProblem, secret_name
+from undrift.tables.record import Identity, Incarnation
+from undrift.values import Doc
+
+# How long a broker's reads may take to show what it has confirmed.
+_READ_LAG = 30
+_PROPAGATING = Waiting("Propagating", "the broker does not show what it has confirmed yet", ceiling=10)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    properties: Properties
+    parameters: Doc = field(repr=False)
+    # The rows that it refers to.
+    targets: frozenset[str]
+
+
+class Brokered(Operator, ABC):
+    def converge(self, spec: Doc) -> Outcome:
+        self._take_up(spec)
+        try:
+            try:
+                wanted = self.wanted(spec)
+            except (Halt, CallFailed, SecretProblem):
+                # What is under way is seen to its end, whatever has become of the manifest.
+                self.settle(None)
+                raise
+            self.settle(wanted.properties)
+            outcome = self.bring_about(spec, wanted)
+            drop_links(self.run, keep=wanted.targets)
+            return outcome
+        finally:
+            self.publish()
+
+    def destroy(self) -> None:
+        try:
+            self.settle(None)
+            if self.ledger.owed:
+                self.remove()
+        finally:
+            self.publish()
+
+    @abstractmethod
+    def wanted(self, spec: Doc) -> Wanted:
+        """Resolve the manifest. Raises Halt or SecretProblem."""
+
+    @abstractmethod
+    def bring_about(self, spec: Doc, wanted: Wanted) -> Settled:
+        """With nothing being polled or cleaned up. Raises Halt until the broker holds what is wanted."""
+
+    @abstractmethod
+    def retrievable(self, properties: Properties) -> bool: ...
+
+    def secret(self, name: str) -> Secret:
+        return self.client.secret(secret_name(self.namespace, name))
+
+    def context(self) -> Doc:
+        return {"platform": "undrift", "namespace": self.namespace}
+
+    def note_drift(self, paths: list[str]) -> None:
+        self.run.note(drifted=paths, drift_seen=list(dict.fromkeys([*self.run.findings.drift_seen, *paths])))
+
+    def settled(self, properties: Properties) -> Settled:
+        unread = f"the broker has confirmed the {self.noun.lower()}, and offers no way to read it back"
+        if not self.ledger.usable:
+            return Settled("Unusable", "the broker says that a failed update has left it unusable", usable=False)
+        return Settled(message="" if self.retrievable(properties) else unread)
+
+    def parameters(self, spec: Doc) -> Parameters:
+        return gather(spec, self.secret)
+
+    def identifier(self, spec: Doc) -> str:
+        """The id to use. The manifest may change it only while the broker holds nothing under the old one."""
+        ledger, given = self.ledger, spec.get("externalID")
+        return given or (ledger.id if ledger.owed or ledger.external else self.own_id())
+
+    def create(self, wanted: Wanted, body: Doc) -> Reply:
+        """Returns once the broker has confirmed it."""
+        properties, ledger = wanted.properties, self.ledger
+        self.pace(Verb.CREATE, properties)
+        if not (ledger.operation or ledger.external):
+            ledger.id = properties.path.rpartition("/")[2]
+            identity = Identity(self.run.runtime.home, f"{properties.plan.broker}{properties.path}")
+            if identity != self.run.resource.identity:
+                take_claim(self.run, self.kind, identity)
+            ledger.was_there = ledger.id != self.own_id() and self._is_there(properties)
+        return self.operate(Verb.CREATE, properties, body, wanted.parameters)
+
+    def read(self, properties: Properties) -> Doc | None:
+        """What the broker shows of something that it has confirmed. None means that it has lost it."""
+        reply = self._get(properties)
+        if reply.status == 200 and reply.well_formed:
+            return reply.body
+        if reply.status in (404, 410):
+            self.distrust_a_new_read()
+            return None
+        message = self.client.explain(f"the request for the {self.noun.lower()}", reply, self.secrets_at_stake())
+        raise Halt((Waiting if reply.error == "ConcurrencyError" else Retrying)(reason_for(reply), message))
+
+    def distrust_a_new_read(self) -> None:
+        if not self.ledger.read_back and self.run.now < self.ledger.confirmed_at + _READ_LAG:
+            raise Halt(_PROPAGATING)
+
+    def start_afresh(self) -> None:
+        """Forget what the broker has lost. Its id is not used again, unless the manifest gives it."""
+        old = self.ledger
+        self.run.resource.ledger = Ledger("", lives=old.lives + 1, secrets=old.secrets)
+        self.attempts.clear()
+
+    def _take_up(self, spec: Doc) -> None:
+        run, resource = self.run, self.run.resource
+        if resource.released and resource.ledger and spec.get("externalID") not in (None, resource.ledger.id):
+            run.record.resource = resource = Incarnation(run.runtime.new_id(), policy=resource.policy)
+        resource.ledger, resource.released = resource.ledger or Ledger(""), False
+        if resource.identity and not resource.claim:
+            take_claim(run, self.kind, resource.identity)
+
+    def _is_there(self, properties: Properties) -> bool:
+        if not self.retrievable(properties):
+            return False
+        reply = self._get(properties)
+        if reply.status not in (200, 404, 410, 422):
+            message = self.client.explain(f"the question whether it has {self.ledger.id}", reply)
+            raise Halt(Retrying(reason_for(reply), message))
+        return reply.status in (200, 422)
+
+    def _get(self, properties: Properties) -> Reply:
+        request = Request(f"Get{self.noun}", "GET", properties.path, plan_ids(properties))
+        return self.client.ask(self.listing(properties.plan.broker), request)
+
+
+def not_converging(paths: list[str]) -> Terminal:
+    return Terminal("NotConverging", f"the broker confirmed the request, and shows another {', '.join(paths)}")

@@ -1,0 +1,89 @@
+"""What undrift remembers of an instance or a binding. Its status is a view of this, so the two cannot disagree."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from undrift.osb.catalog import Plan
+from undrift.osb.protocol import Verb
+from undrift.values import Doc, digest
+
+
+@dataclass(frozen=True)
+class Properties:
+    """What a request asks for. It holds no value from a secret."""
+
+    # The instance's or the binding's, at the broker.
+    path: str
+    plan: Plan
+    parameters: Doc
+    checksum: str
+    # By secret that gave parameters, its version.
+    versions: dict[str, str]
+    # A digest of the fields of the manifest that cannot be read from the above.
+    declared: str
+    update_requests: int = 0
+
+    @property
+    def input(self) -> str:
+        plan = self.plan
+        return digest([self.path, plan.broker, plan.class_id, plan.id, self.checksum, self.update_requests])
+
+    @classmethod
+    def load(cls, data: Doc) -> Self:
+        return cls(**{**data, "plan": Plan(**data["plan"])})
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A request that is on record, and whose result is not."""
+
+    verb: Verb
+    properties: Properties
+    started: float
+    # The broker has accepted it, and given this token or none.
+    polling: bool = False
+    token: str | None = None
+
+
+@dataclass
+class Ledger:
+    id: str
+    # How many the broker has lost. Each has had an id of its own.
+    lives: int = 0
+    missing: bool = False
+    operation: Operation | None = None
+    # What the broker last confirmed, when, and whether a read has shown it since.
+    external: Properties | None = None
+    confirmed_at: float = 0
+    read_back: bool = False
+    # What the broker may hold, so that a delete is owed for it.
+    owed: Properties | None = None
+    mitigating: bool = False
+    # The id came from the manifest, and the broker had it before we asked. No failure of ours may delete it.
+    was_there: bool = False
+    # No call before this: the broker has asked for a pause, or an unanswered request may yet land.
+    not_before: float = 0
+    # Members of an update that may not be as `external` says.
+    unsure: list[str] = field(default_factory=list)
+    # What the broker has said, cleaned.
+    progress: str = ""
+    dashboard: str = ""
+    usable: bool = True
+    # The input of an update that the broker has said must not be repeated.
+    unrepeatable: str = ""
+    # The last operation that was polled ended in failure.
+    last_failed: bool = False
+    # A binding was made asynchronously, so its credentials come only from a read.
+    asynchronous: bool = False
+    # By secret that a binding may have made: the version and the digest of the transforms last written, and when.
+    secrets: dict[str, Doc] = field(default_factory=dict)
+    # The version of the row that first named a class or plan that is not on offer, and when that was seen.
+    unmatched: Doc = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, data: Doc) -> Self:
+        loaded: Doc = {name: data[name] and Properties.load(data[name]) for name in ("external", "owed")}
+        if open_ := data["operation"]:
+            parts = {"verb": Verb(open_["verb"]), "properties": Properties.load(open_["properties"])}
+            loaded["operation"] = Operation(**open_ | parts)
+        return cls(**data | loaded)
