@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.local_aws import error
-from tests.support.manifests import function, machine, manifest, queue, role
+from tests.support.manifests import function, image_function, machine, manifest, queue, role
 
 
 def test_an_edit_that_is_undone_before_reads_show_it_is_still_undone_in_aws(world):
@@ -156,3 +156,18 @@ def test_a_create_that_lands_after_the_delete_is_deleted_too(world):
     world.live(2)
     assert [each["RoleName"] for each in world.aws("iam").list_roles()["Roles"]] == ["execution"]
     assert world.items("desired") == []
+
+
+def test_an_old_read_of_an_earlier_failure_does_not_fail_a_later_update(ministack_world):
+    world = ministack_world
+    key = world.apply(image_function("registry.test/app:1"))
+    world.apply(image_function("registry.test/app:will-not-start"))
+    old = world.aws("lambda").get_function(FunctionName=key.rpartition("/")[2])
+    heals = []
+    world.once("UpdateFunctionConfiguration", lambda: heals.append(world.amend("GetFunction", lambda r: r.update(old))))
+    world.push(image_function("registry.test/app:2", timeout=9))
+    world.run(10)
+    assert world.state(key) == "Waiting: Propagating"
+    heals[0]()
+    world.run()
+    world.assert_settled(key)

@@ -66,6 +66,9 @@ class Broker:
         wanted = (f"{class_}.id", bindings)
         return {p: each for p, each in self.held.items() if (each.request["service_id"], "bindings" in p) == wanted}
 
+    def is_working_on(self, path):
+        return path in self.held and self._operations.get(path, {}).get("state") == "in progress"
+
     def handle(self, server, request):
         """Gives the status, the content and the headers."""
         self.requests.append((self._world.now, server, request))
@@ -87,7 +90,7 @@ class Broker:
         if path != request.path:
             assert request.query.get("operation") in (None, last and last["operation"])
             return (200, {"state": last["state"], "description": last["said"]}) if held and last else (410, {})
-        running = held and last and last["state"] == "in progress"
+        running = self.is_working_on(path)
         if request.method == "GET" and not (held and held.ready):
             return 404, {}
         if running and last["request"] == (request.method, request.body):

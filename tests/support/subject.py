@@ -52,6 +52,8 @@ class Subject:
             return [f"AWS has {len(resources)} resources for it"]
         have, options = resources[0], [example.member(name) for name in example.options]
         spec = {name: value for name, value in self.spec(document).items() if name not in options}
+        # A target that is being made again offers nothing for the moment.
+        spec = {name: value for name, value in spec.items() if "None" not in repr(value)}
         faults = [f"{n} is {have.get(n)!r}, not {want!r}" for n, want in spec.items() if not shows(want, have.get(n))]
         for name in example.values.keys() - self.tainted - set(example.lasting):
             member = example.member(name)
@@ -130,7 +132,9 @@ class BrokeredSubject(Subject):
 
     def destroy(self):
         for each in self.example.look() if self.example.readable else ():
-            del self.world.broker.held[each["Id"]]
+            # The specification has no way to say that something was lost during an operation.
+            if not self.world.broker.is_working_on(each["Id"]):
+                del self.world.broker.held[each["Id"]]
 
 
 def subject_for(world, example):

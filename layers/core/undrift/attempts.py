@@ -9,6 +9,8 @@ from undrift.values import Doc
 
 CREATE = "create"
 DELETE = "delete"
+# In `Applied.recent`, in the place of a facet: the revisions that have been written over.
+REVISIONS = "revisions"
 
 
 class Stage(StrEnum):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from undrift.attempts import CREATE, Applied, Attempt, Stage
+from undrift.attempts import CREATE, REVISIONS, Applied, Attempt, Stage
 from undrift.aws import Call
 from undrift.diff import compare, declared_paths, empty_value, top_level
 from undrift.kind import TAGS, Change, Facet, Kind, Refused
@@ -92,7 +92,8 @@ class _Planner:
 
     def run(self) -> Plan:
         applied, horizon = self.plan.applied, self.now - self.kind.service.lag
-        applied.recent = {name: each for name, each in applied.recent.items() if max([0, *each.values()]) > horizon}
+        kept = {name: {key: at for key, at in each.items() if at > horizon} for name, each in applied.recent.items()}
+        applied.recent = {name: each for name, each in kept.items() if each}
         busy = self._follow_slow_calls()
         if busy:
             self.plan.setbacks.append(busy)
@@ -117,7 +118,9 @@ class _Planner:
             if not (attempt and attempt.slow):
                 continue
             moved = observed.revision is None or observed.revision != attempt.revision
-            if not moved and attempt.stage is Stage.ACCEPTED and self._may_be_stale(attempt):
+            # An older revision still would pass an earlier update's failure off as this one's.
+            older = moved and observed.revision in self.plan.applied.recent.get(REVISIONS, ())
+            if older or (not moved and attempt.stage is Stage.ACCEPTED and self._may_be_stale(attempt)):
                 return _propagating(facet.name)
             attempt, failure = replace(attempt, slow=False), observed.update_failure
             if moved and failure and self._is_ours(failure, facet, attempt):

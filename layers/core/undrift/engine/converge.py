@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from undrift.attempts import Applied, Stage
+from undrift.attempts import REVISIONS, Applied, Stage
 from undrift.aws import Api, CallFailed
 from undrift.diff import declared_paths
 from undrift.engine import brokered
@@ -126,6 +126,8 @@ def _intend(applied: Applied, declared: dict[str, str], steps: list[Step], now: 
     for step in steps:
         applied.attempts[step.facet.name] = step.attempt
         applied.note_write(step.facet.name, step.attempt.input, now)
+        if step.attempt.slow and step.attempt.revision:
+            applied.note_write(REVISIONS, step.attempt.revision, now)
         # A memo tells of the last write. Until this one's reply is in, nobody knows which write that is.
         applied.memos.pop(step.facet.name, None)
         # Ours from here on: if the manifest drops a field after a crash, it must still be cleared.

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 
 from undrift.aws import CallFailed
+from undrift.engine import brokered
 from undrift.engine.converge import converge
 from undrift.engine.errors import explain
 from undrift.engine.loops import Turn
@@ -13,7 +14,9 @@ from undrift.engine.runtime import Runtime
 from undrift.engine.schedule import finish
 from undrift.outcome import Outcome, Retrying, Settled, Terminal, combine
 from undrift.problems import Invalid
+from undrift.services.servicecatalog import CatalogKind
 from undrift.status import Findings
+from undrift.tables.desired import Row
 from undrift.tables.lease import Held, Lease, LeaseLost, Superseded, mark_dirty
 from undrift.tables.snapshot import read_snapshots
 
@@ -74,7 +77,7 @@ def _work(run: Run) -> Outcome:
             return delete(run)
         if run.row is None:
             return release(run)
-        return converge(run, run.row.manifest(run.runtime.kinds))
+        return _follow(run, run.row)
     except Invalid as invalid:
         return Terminal("InvalidManifest", str(invalid))
     except Halt as halt:
@@ -91,6 +94,15 @@ def _work(run: Run) -> Outcome:
         run.findings = Findings()
         _take_in_row(run)
         return Retrying("InternalError", f"{type(error).__name__} in undrift; see the reconciler's log")
+
+
+def _follow(run: Run, row: Row) -> Outcome:
+    try:
+        manifest = row.manifest(run.runtime.kinds)
+    except Invalid as invalid:
+        under_way = brokered.see_through(run, run.kind) if isinstance(run.kind, CatalogKind) else ()
+        return combine([Terminal("InvalidManifest", str(invalid)), *under_way], Settled())
+    return converge(run, manifest)
 
 
 def _take_in_row(run: Run) -> None:

@@ -158,5 +158,5 @@ def _letting_go(run: Run) -> list[Write]:
     answer_to(run, ())
     state, claim = run.runtime.state, run.resource.claim
     run.record.offer, run.record.blocked_on, run.record.version = Offer(), [], ""
-    listing = [state.remove_listing(run.key)] if isinstance(run.kind, CatalogKind) else []
-    return [state.remove_status(run.key), *listing, *([state.remove_claim(claim)] if claim else [])]
+    more = brokered.letting_go(run) if isinstance(run.kind, CatalogKind) else []
+    return [state.remove_status(run.key), *more, *([state.remove_claim(claim)] if claim else [])]

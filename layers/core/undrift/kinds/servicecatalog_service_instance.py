@@ -12,7 +12,7 @@ _WAYS = ("ExternalName", "ExternalID", "Name")
 _CHOICES: dict[str, Type] = {
     f"{scope}{what}{way}": TEXT for scope in _SCOPES for what in ("Class", "Plan") for way in _WAYS
 }
-# Service Catalog wrote these itself, so an exported manifest has them. They ask for nothing.
+# Service Catalog wrote these itself, so they mark an exported manifest.
 _RESOLVED: dict[str, Type] = {f"{scope}{what}Ref": struct(name=TEXT) for scope in _SCOPES for what in ("Class", "Plan")}
 
 

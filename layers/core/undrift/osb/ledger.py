@@ -59,8 +59,8 @@ class Ledger:
     # What the broker may hold, so that a delete is owed for it.
     owed: Properties | None = None
     mitigating: bool = False
-    # The id came from the manifest, and the broker had it before we asked. No failure of ours may delete it.
-    was_there: bool = False
+    # Whether the broker had the manifest's id before we asked, if that is known. No failure of ours may then delete it.
+    was_there: bool | None = False
     # No call before this: the broker has asked for a pause, or an unanswered request may yet land.
     not_before: float = 0
     # Members of an update that may not be as `external` says.
@@ -75,6 +75,9 @@ class Ledger:
     last_failed: bool = False
     # A binding was made asynchronously, so its credentials come only from a read.
     asynchronous: bool = False
+    # The plan that a binding's request named, and whether credentials came of it, if that is known.
+    bound_on: str = ""
+    has_credentials: bool | None = None
     # By secret that a binding may have made: the version and the digest of the transforms last written, and when.
     secrets: dict[str, Doc] = field(default_factory=dict)
     # The version of the row that first named a class or plan that is not on offer, and when that was seen.

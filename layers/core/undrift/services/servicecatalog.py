@@ -65,7 +65,7 @@ REQUESTED: dict[str, Type] = {
     "parametersFrom": ListOf(struct("secretKeyRef", secretKeyRef=struct("name", "key", name=OBJECT_NAME, key=TEXT))),
     # It goes into a URL's path.
     "externalID": matching(r"(?!\.+$)[\w.~-]{1,128}", "up to 128 letters, digits, dots, hyphens and underscores"),
-    # Service Catalog wrote this itself, so an exported manifest has it. It asks for nothing.
+    # Service Catalog wrote this itself, so it marks an exported manifest.
     "userInfo": Document(),
 }
 

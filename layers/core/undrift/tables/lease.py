@@ -68,7 +68,7 @@ class Lease:
     record: Record
 
     def __post_init__(self) -> None:
-        self._committed = self.record.dumps()
+        self._as_taken = self.record.dumps()
 
     @classmethod
     def take(
@@ -103,11 +103,10 @@ class Lease:
         update["UpdateExpression"] = "SET " + ", ".join(f"#{name} = :{name}" for name in stored)
         update["ExpressionAttributeValues"] |= values(**stored)
         dynamo.write(self.table.client, [Write("Update", update, self._refusal), *writes])
-        self._committed = stored["record"]
 
     def revert(self) -> None:
-        """Drop the changes to the record since it was last committed."""
-        self.record = Record.loads(self._committed)
+        """Go back to what is stored. It is read again, because a commit that seemed to fail may have landed."""
+        self.record = self.table.records([self.key]).get(self.key) or Record.loads(self._as_taken)
 
     def release(self, due: Due | None, *writes: Write, even_if_dirty: bool = False) -> None:
         """Commit and let go. Without `due`, the sweep will never come back to the resource."""

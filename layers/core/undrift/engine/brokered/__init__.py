@@ -3,17 +3,20 @@
 A broker is told what to do and then says how it went, so `operations` takes the place of observe, decide and act.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from undrift.engine.brokered.bindings import Binding
 from undrift.engine.brokered.brokers import relist
 from undrift.engine.brokered.instances import Instance
+from undrift.engine.brokered.life_cycle import left_behind
 from undrift.engine.run import Halt, Run
 from undrift.manifest import Manifest
-from undrift.outcome import Outcome, Retrying, Settled, Terminal, combine
+from undrift.outcome import Outcome, Retrying, Setback, Settled, Terminal, combine
 from undrift.secret_store import SecretNotFound, SecretProblem
 from undrift.services.servicecatalog import CatalogKind
+from undrift.tables.dynamo import Write
+from undrift.tables.state import Dependant
 
 _ROLES: dict[str, type[Instance | Binding]] = {"instance": Instance, "binding": Binding}
 
@@ -33,6 +36,27 @@ def destroy(run: Run, kind: CatalogKind) -> None:
     if kind.role != "broker" and run.resource.ledger:
         with _secrets_explained():
             _ROLES[kind.role](run, kind).destroy()
+
+
+def see_through(run: Run, kind: CatalogKind) -> Sequence[Setback]:
+    """Follow what is under way at the broker, for a row whose manifest cannot be read. Gives what is still to come."""
+    try:
+        if kind.role != "broker" and run.resource.ledger:
+            with _secrets_explained():
+                _ROLES[kind.role](run, kind).see_through()
+    except Halt as halt:
+        return halt.setbacks
+    return ()
+
+
+def letting_go(run: Run) -> list[Write]:
+    state, resource = run.runtime.state, run.resource
+    if resource.ledger is None or resource.identity is None:
+        return [state.remove_listing(run.key)]
+    mark = left_behind(resource.identity)
+    if resource.ledger.owed:
+        return [state.put_edge(mark, Dependant("", holds=False))]
+    return [] if resource.ledger.was_there and not resource.existed else [state.remove_edge(mark, "")]
 
 
 @contextmanager

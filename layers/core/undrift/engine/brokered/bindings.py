@@ -11,6 +11,7 @@ from undrift.engine.references import require_target
 from undrift.engine.run import Halt
 from undrift.osb.catalog import Plan
 from undrift.osb.ledger import Properties
+from undrift.osb.parameters import gather
 from undrift.osb.protocol import Verb
 from undrift.osb.transforms import transform
 from undrift.outcome import Settled, Terminal, Waiting, cannot_change
@@ -38,7 +39,7 @@ class Binding(Brokered):
         declared = digest([target, parse_json(spec.get("parameters") or "{}"), spec.get("parametersFrom") or []])
         path, plan = f"{instance['path']}{_BINDINGS}{self.identifier(spec)}", Plan(**instance["plan"])
         properties = Properties(path, plan, given.shown, given.checksum, given.versions, declared)
-        return Wanted(properties, given.values, frozenset([target]))
+        return Wanted(properties, given.values, frozenset([target]), "userInfo" in spec)
 
     def retrievable(self, properties: Properties) -> bool:
         return properties.plan.bindings_retrievable
@@ -58,23 +59,18 @@ class Binding(Brokered):
         name = secret_name(self.namespace, spec.get("secretName") or self.run.key.rpartition("/")[2])
         sources = [each["addKeysFrom"]["secretRef"]["name"] for each in transforms if "addKeysFrom" in each]
         recipe = digest([wanted.properties.path, transforms, [self.secret(each).version for each in sources]])
-        if self._lost_its_instance(wanted.properties):
+        if self._is_to_be_replaced(wanted.properties):
             return self._bind_anew(spec)
         # Before the broker is asked, so that no credentials are made that have nowhere to go.
         found = self._own.look(name)
-        credentials = self._bind(wanted) if ledger.operation or not ledger.external else None
+        credentials = self._bind(spec, wanted) if ledger.operation or not ledger.external else None
         stale = not self._own.holds(name, found, recipe)
         if self.retrievable(wanted.properties) or (ledger.asynchronous and stale):
             if (shown := self._read_back()) is None:
                 return self._bind_anew(spec)
-            credentials = shown.get("credentials") or credentials or ({} if ledger.asynchronous and stale else None)
+            credentials = self._credentials(shown, first=ledger.asynchronous) or credentials
         if credentials is None and stale:
-            # The same request again changes nothing at the broker, which answers with the same credentials.
-            credentials = self._bind(wanted)
-            if credentials is None:
-                message = "the broker's reply to Bind was malformed, so there are no credentials to keep"
-                self.pacing.note_failure(Verb.CREATE, wanted.properties, Stage.FAILED, "NoCredentials", message)
-                raise Halt(self.attempts[Verb.CREATE].failure)
+            credentials = self._recovered(spec, wanted)
         if credentials is not None:
             self.publish()
             self._own.write(name, found, transform(credentials, transforms, self.secret), recipe)
@@ -86,10 +82,15 @@ class Binding(Brokered):
         super().destroy()
         self._own.remove()
 
-    def _lost_its_instance(self, wanted: Properties) -> bool:
+    def _is_to_be_replaced(self, wanted: Properties) -> bool:
         """Raises Halt for an edit that only a new binding could follow."""
         if (held := self.ledger.external) is None:
             return False
+        resource = self.run.resource
+        if not resource.existed and Verb.CREATE in self.attempts:
+            # `sync --recreate`, for a binding whose credentials cannot be had again.
+            return True
+        resource.existed = True
         if held.declared != wanted.declared:
             raise Halt(cannot_change("a binding's instanceRef, parameters and parametersFrom"))
         if held.path.rpartition(_BINDINGS)[0] != wanted.path.rpartition(_BINDINGS)[0]:
@@ -101,19 +102,50 @@ class Binding(Brokered):
         return False
 
     def _bind_anew(self, spec: Doc) -> Settled:
+        """The old one is unbound first: it may be only out of sight, and its credentials would go on working."""
+        ledger = self.ledger
         self.note_drift([DELETED])
-        self.start_afresh()
+        ledger.external, ledger.has_credentials, ledger.lives = None, None, ledger.lives + 1
+        ledger.missing = ledger.mitigating = True
+        self.attempts.clear()
+        self.remove()
         return self.bring_about(spec, self.wanted(spec))
 
-    def _bind(self, wanted: Wanted) -> Doc | None:
-        """Gives the credentials, or None if the reply could not be read."""
-        plan = wanted.properties.plan
-        if not plan.bindable:
-            raise Halt(
-                Terminal("NotBindable", f"the plan {plan.name} of the class {plan.class_name} takes no bindings")
+    def _bind(self, spec: Doc, wanted: Wanted) -> Doc | None:
+        """Gives the credentials, or None if the reply leaves them in doubt."""
+        ledger, plan = self.ledger, wanted.properties.plan
+        first = not (ledger.operation or ledger.external)
+        if held := ledger.external:
+            # Only the very same request changes nothing at the broker, and brings the same credentials.
+            given = gather(
+                spec, lambda name: self.client.secret(n := secret_name(self.namespace, name), held.versions[n])
             )
+            plan = replace(plan, id=ledger.bound_on)
+            wanted = replace(wanted, properties=replace(held, plan=plan), parameters=given.values)
+        elif not plan.bindable:
+            raise Halt(Terminal("NotBindable", f"the plan {plan.name} of {plan.class_name} takes no bindings"))
+        ledger.bound_on = plan.id
         reply = self.create(wanted, {"service_id": plan.class_id, "plan_id": plan.id, "context": self.context()})
-        return reply.body.get("credentials") or {} if reply.well_formed else None
+        return self._credentials(reply.body, first=first and reply.well_formed)
+
+    def _credentials(self, body: Doc, *, first: bool) -> Doc | None:
+        """A broker may give credentials only once, so only its first word can say that there are none."""
+        ledger, given = self.ledger, body.get("credentials")
+        if given or (first and ledger.has_credentials is None):
+            ledger.has_credentials = bool(given)
+        return given or ({} if ledger.has_credentials is False else None)
+
+    def _recovered(self, spec: Doc, wanted: Wanted) -> Doc:
+        """The credentials, when the secret must be written and no read has given them."""
+        ledger = self.ledger
+        if ledger.has_credentials is False:
+            return {}
+        if not ledger.asynchronous and (credentials := self._bind(spec, wanted)) is not None:
+            return credentials
+        assert ledger.external
+        message = "the broker does not give the credentials again; `undrift sync --recreate` makes a new binding"
+        self.pacing.note_failure(Verb.CREATE, ledger.external, Stage.FAILED, "NoCredentials", message)
+        raise Halt(self.attempts[Verb.CREATE].failure)
 
     def _read_back(self) -> Doc | None:
         assert self.ledger.external

@@ -31,6 +31,11 @@ def waiting_in(scope: str) -> str:
     return f"#unmatched/{scope}"
 
 
+def doubting(broker: str) -> str:
+    """The target of an edge from each instance whose request the broker has refused for being out of date."""
+    return f"#outdated/{broker}"
+
+
 def relist(run: Run, kind: CatalogKind, manifest: Manifest) -> Outcome:
     spec, resource, scope = manifest.spec, run.resource, manifest.id.namespace
     resource.identity, resource.released = Identity(run.runtime.home, run.key), False
@@ -39,7 +44,7 @@ def relist(run: Run, kind: CatalogKind, manifest: Manifest) -> Outcome:
     period = math.inf if spec.get("relistBehavior") == "Manual" else seconds(spec.get("relistDuration", ""))
     last = resource.handle
     current = run.record.offer.values and last.get("spec") == digest(spec) and not run.asked_again
-    if current and (left := last["at"] + period - run.now) > 0:
+    if current and (left := last["at"] + period - run.now) > 0 and not run.runtime.state.dependants(doubting(run.key)):
         return Settled(recheck=None if left == math.inf else max(60, round(left)))
     resource.handle = {}
     _keep(run, _fetch(run, Client(run, kind), spec, scope), scope)

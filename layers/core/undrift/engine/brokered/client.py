@@ -16,7 +16,7 @@ from undrift.outcome import Terminal
 from undrift.secret_store import Secret, SecretProblem, read_secret, redact
 from undrift.values import Json
 
-_WITHHELD = "(withheld, because the secrets that it may repeat could not be read)"
+WITHHELD = "(withheld, because the secrets that it may repeat could not be read)"
 
 
 class Client:
@@ -73,7 +73,7 @@ class Client:
             for name, version in secrets:
                 self.secret(name, version)
         except (CallFailed, SecretProblem):
-            return _WITHHELD
+            return WITHHELD
         text = redact(text, [*self.sensitive, *(each.values for each in self._secrets.values())])
         text = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * limit]).split())
         return text if len(text) <= limit else f"{text[: limit - 3]}..."

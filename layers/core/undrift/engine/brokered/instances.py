@@ -7,7 +7,7 @@ from undrift.engine.brokered.life_cycle import Brokered, Wanted, not_converging
 from undrift.engine.brokered.selection import chosen_by, find_plan
 from undrift.engine.references import require_target
 from undrift.engine.run import Halt
-from undrift.osb.ledger import Operation, Properties
+from undrift.osb.ledger import Ledger, Operation, Properties
 from undrift.osb.parameters import differences
 from undrift.osb.protocol import Verb
 from undrift.outcome import Settled, Terminal, cannot_change
@@ -34,7 +34,9 @@ class Instance(Brokered):
             digest(chosen_by(spec)),
             spec.get("updateRequests", 0),
         )
-        return Wanted(properties, given.values, frozenset([plan.broker]))
+        return Wanted(
+            properties, given.values, frozenset([plan.broker]), any(name.endswith(("Ref", "userInfo")) for name in spec)
+        )
 
     def retrievable(self, properties: Properties) -> bool:
         return properties.plan.instances_retrievable
@@ -53,8 +55,9 @@ class Instance(Brokered):
         if ledger.operation:
             self._settle_update(ledger.operation, wanted)
         if (gap := self._gap()) is None:
-            # `sync --recreate` has asked for a new one.
-            self.start_afresh()
+            # `sync --recreate` has asked for a new one. The old id is not used again, unless the manifest gives it.
+            run.resource.ledger = Ledger("", lives=ledger.lives + 1)
+            self.attempts.clear()
             return self.bring_about(spec, self.wanted(spec))
         edited = wanted.properties.input != self._held().input
         if ledger.read_back or run.asked_again or edited:

@@ -29,6 +29,8 @@ class Wanted:
     parameters: Doc = field(repr=False)
     # The rows that it refers to.
     targets: frozenset[str]
+    # It was exported from Service Catalog, so the broker has it already.
+    exported: bool = False
 
 
 class Brokered(Operator, ABC):
@@ -45,6 +47,12 @@ class Brokered(Operator, ABC):
             outcome = self.bring_about(spec, wanted)
             drop_links(self.run, keep=wanted.targets)
             return outcome
+        finally:
+            self.publish()
+
+    def see_through(self) -> None:
+        try:
+            self.settle(None)
         finally:
             self.publish()
 
@@ -86,20 +94,22 @@ class Brokered(Operator, ABC):
         return gather(spec, self.secret)
 
     def identifier(self, spec: Doc) -> str:
-        """The id to use. The manifest may change it only while the broker holds nothing under the old one."""
-        ledger, given = self.ledger, spec.get("externalID")
-        return given or (ledger.id if ledger.owed or ledger.external else self.own_id())
+        return spec.get("externalID") or (self.ledger.id if self.ledger.external else self.own_id())
 
     def create(self, wanted: Wanted, body: Doc) -> Reply:
         """Returns once the broker has confirmed it."""
         properties, ledger = wanted.properties, self.ledger
         self.pace(Verb.CREATE, properties)
         if not (ledger.operation or ledger.external):
+            if ledger.owed:
+                # The broker has said that an earlier request of ours is in the way.
+                ledger.mitigating = True
+                self.remove()
             ledger.id = properties.path.rpartition("/")[2]
             identity = Identity(self.run.runtime.home, f"{properties.plan.broker}{properties.path}")
             if identity != self.run.resource.identity:
                 take_claim(self.run, self.kind, identity)
-            ledger.was_there = ledger.id != self.own_id() and self._is_there(properties)
+            ledger.was_there = ledger.id != self.own_id() and (wanted.exported or self._is_there(identity, properties))
         return self.operate(Verb.CREATE, properties, body, wanted.parameters)
 
     def read(self, properties: Properties) -> Doc | None:
@@ -107,7 +117,8 @@ class Brokered(Operator, ABC):
         reply = self._get(properties)
         if reply.status == 200 and reply.well_formed:
             return reply.body
-        if reply.status in (404, 410):
+        # A page of HTML may be from a gateway that has lost the broker.
+        if reply.status in (404, 410) and reply.well_formed:
             self.distrust_a_new_read()
             return None
         message = self.client.explain(f"the request for the {self.noun.lower()}", reply, self.secrets_at_stake())
@@ -117,12 +128,6 @@ class Brokered(Operator, ABC):
         if not self.ledger.read_back and self.run.now < self.ledger.confirmed_at + _READ_LAG:
             raise Halt(_PROPAGATING)
 
-    def start_afresh(self) -> None:
-        """Forget what the broker has lost. Its id is not used again, unless the manifest gives it."""
-        old = self.ledger
-        self.run.resource.ledger = Ledger("", lives=old.lives + 1, secrets=old.secrets)
-        self.attempts.clear()
-
     def _take_up(self, spec: Doc) -> None:
         run, resource = self.run, self.run.resource
         if resource.released and resource.ledger and spec.get("externalID") not in (None, resource.ledger.id):
@@ -131,9 +136,9 @@ class Brokered(Operator, ABC):
         if resource.identity and not resource.claim:
             take_claim(run, self.kind, resource.identity)
 
-    def _is_there(self, properties: Properties) -> bool:
+    def _is_there(self, identity: Identity, properties: Properties) -> bool | None:
         if not self.retrievable(properties):
-            return False
+            return bool(self.run.runtime.state.dependants(left_behind(identity))) or None
         reply = self._get(properties)
         if reply.status not in (200, 404, 410, 422):
             message = self.client.explain(f"the question whether it has {self.ledger.id}", reply)
@@ -143,6 +148,11 @@ class Brokered(Operator, ABC):
     def _get(self, properties: Properties) -> Reply:
         request = Request(f"Get{self.noun}", "GET", properties.path, plan_ids(properties))
         return self.client.ask(self.listing(properties.plan.broker), request)
+
+
+def left_behind(identity: Identity) -> str:
+    """The target of an edge that says that undrift has let go of this id, and that the broker still has it."""
+    return f"#retained/{identity.key}"
 
 
 def not_converging(paths: list[str]) -> Terminal:

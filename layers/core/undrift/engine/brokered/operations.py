@@ -10,9 +10,11 @@ from typing import ClassVar
 
 from undrift.attempts import Attempt, Stage
 from undrift.aws import Call
-from undrift.engine.brokered.client import Client, forbidden, reason_for
+from undrift.engine.brokered.brokers import doubting
+from undrift.engine.brokered.client import WITHHELD, Client, forbidden, reason_for
 from undrift.engine.brokered.pacing import Pacing, polling_limit
 from undrift.engine.brokered.status import status_fields
+from undrift.engine.references import link_to
 from undrift.engine.run import IN_FLIGHT_SECONDS, Halt, Run
 from undrift.ids import namespace_of
 from undrift.osb.ledger import Ledger, Operation, Properties
@@ -88,17 +90,20 @@ class Operator:
         intent = Call(name, {"path": properties.path, "query": query, "body": recorded})
         run.record_intent([intent], self.pacing.in_progress())
         reply = self.client.send(listing, request)
-        verdict = judge(verb, reply)
+        # Not every broker says 410 for what it no longer has.
+        known_gone = ledger.missing and (verb, reply.status, reply.well_formed) == (Verb.DELETE, 404, True)
+        verdict = Verdict.DONE if known_gone else judge(verb, reply)
         if verdict in (Verdict.REFUSED, Verdict.REJECTED):
             self._take_back(before, reply, verdict)
         if verdict not in (Verdict.DONE, Verdict.ACCEPTED):
             raise Halt(self._failed(verb, properties, reply, verdict))
         run.written.append(name)
-        ledger.dashboard = self.client.clean(reply.body.get("dashboard_url"), limit=2000) or ledger.dashboard
+        dashboard = self.client.clean(reply.body.get("dashboard_url"), self.secrets_at_stake(), limit=2000)
+        ledger.dashboard = ledger.dashboard if dashboard in ("", WITHHELD) else dashboard
         if verdict is Verdict.ACCEPTED:
             token = reply.body.get("operation") or None
             ledger.operation = Operation(verb, properties, run.now, polling=True, token=token)
-            ledger.owed, ledger.progress, ledger.not_before = ledger.owed or properties, "", run.now + reply.retry_after
+            ledger.progress, ledger.not_before = "", run.now + reply.retry_after
             raise Halt(self.pacing.in_progress())
         self.succeed()
         return reply
@@ -111,6 +116,7 @@ class Operator:
         ledger.usable, ledger.last_failed = True, False
         if operation.verb is Verb.DELETE:
             ledger.external, ledger.owed, ledger.mitigating, ledger.dashboard = None, None, False, ""
+            ledger.missing = ledger.asynchronous = False
             return
         ledger.external = ledger.owed = operation.properties
         ledger.confirmed_at, ledger.read_back, ledger.unrepeatable = self.run.now, False, ""
@@ -174,8 +180,9 @@ class Operator:
         """The request did nothing. An earlier one stays in doubt, unless this shows it to be unacceptable."""
         ledger = self.ledger
         if reply.status == 409 and ledger.operation and ledger.operation.verb is Verb.CREATE:
-            # The conflict is with something of ours if the id is of our making, and otherwise with a stranger's.
-            ledger.owed = before.external or (ledger.owed if ledger.id == self.own_id() else None)
+            # The conflict is with something of ours if the id is of our making, or was free before our last try.
+            was_free = before.owed and ledger.was_there is False
+            ledger.owed = before.external or (ledger.owed if ledger.id == self.own_id() or was_free else None)
         else:
             ledger.owed = before.owed
         ledger.operation = None if verdict is Verdict.REJECTED else before.operation
@@ -188,6 +195,7 @@ class Operator:
         if reply.error == "ConcurrencyError":
             return Waiting(reply.error, message)
         if reply.error == "MaintenanceInfoConflict":
+            link_to(self.run, doubting(properties.plan.broker))
             self.run.runtime.poke(properties.plan.broker)
         final = (verb is Verb.UPDATE and self._heed(properties, reply)) or verdict is Verdict.REJECTED
         self.pacing.note_failure(
@@ -213,7 +221,7 @@ class Operator:
             self._give_up_create()
         else:
             self._heed(properties, reply)
-            if reply.state != "failed" or not ledger.usable:
+            if reply.state != "failed" or not (ledger.usable and operation.token):
                 self.doubt(properties)
 
     def _heed(self, properties: Properties, reply: Reply) -> bool:
@@ -227,7 +235,7 @@ class Operator:
         return str(uuid.uuid5(uuid.NAMESPACE_URL, f"undrift:{self.run.resource.uid}/{self.ledger.lives}"))
 
     def _clean_token(self) -> str:
-        return self.client.clean(self.ledger.operation and self.ledger.operation.token)
+        return self.client.clean(self.ledger.operation and self.ledger.operation.token, self.secrets_at_stake())
 
 
 def plan_ids(properties: Properties) -> dict[str, str]:
