@@ -171,3 +171,18 @@ def test_an_old_read_of_an_earlier_failure_does_not_fail_a_later_update(ministac
     heals[0]()
     world.run()
     world.assert_settled(key)
+
+
+def test_a_read_from_before_an_update_that_published_does_not_publish_again(ministack_world):
+    world = ministack_world
+    key = world.apply(machine(publish=True))
+    arn = world.status(key)["ackResourceMetadata"]["arn"]
+    old = world.aws("stepfunctions").describe_state_machine(stateMachineArn=arn)
+    world.apply(machine(publish=True, result="two"))
+    world.writes()
+    heal = world.amend("DescribeStateMachine", lambda reply: reply.update(old))
+    world.hint(key)
+    world.run(5)
+    heal()
+    world.run()
+    assert (world.writes(), world.state(key)) == ([], "Ready")

@@ -133,7 +133,7 @@ class BrokeredSubject(Subject):
     def destroy(self):
         for each in self.example.look() if self.example.readable else ():
             # The specification has no way to say that something was lost during an operation.
-            if not self.world.broker.is_working_on(each["Id"]):
+            if "currentOperation" not in self.world.status(self.key):
                 del self.world.broker.held[each["Id"]]
 
 

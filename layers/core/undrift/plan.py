@@ -119,8 +119,9 @@ class _Planner:
                 continue
             moved = observed.revision is None or observed.revision != attempt.revision
             # An older revision still would pass an earlier update's failure off as this one's.
-            older = moved and observed.revision in self.plan.applied.recent.get(REVISIONS, ())
-            if older or (not moved and attempt.stage is Stage.ACCEPTED and self._may_be_stale(attempt)):
+            if (moved and self._written_over) or (
+                not moved and attempt.stage is Stage.ACCEPTED and self._may_be_stale(attempt)
+            ):
                 return _propagating(facet.name)
             attempt, failure = replace(attempt, slow=False), observed.update_failure
             if moved and failure and self._is_ours(failure, facet, attempt):
@@ -137,6 +138,10 @@ class _Planner:
                 )
             self.attempts[facet.name] = attempt
         return None
+
+    @property
+    def _written_over(self) -> bool:
+        return self.observed.revision in self.plan.applied.recent.get(REVISIONS, ())
 
     def _is_ours(self, failure: UpdateFailure, facet: Facet, attempt: Attempt) -> bool:
         if attempt.stage is Stage.RECORDED and digest(failure.message) == attempt.old_failure:
@@ -253,7 +258,7 @@ class _Planner:
             self.plan.setbacks.append(attempt.failure)
             return True
         in_doubt = last and last.stage is Stage.RECORDED and facet.name in self.plan.applied.recent
-        if in_doubt and any(call.once for call in calls):
+        if (in_doubt or self._written_over) and any(call.once for call in calls):
             self.plan.setbacks.append(_propagating(facet.name))
         elif calls:
             self.plan.steps.append(Step(facet, calls, replace(attempt, slow=calls[-1].slow)))

@@ -115,6 +115,8 @@ def _act(
                 raise Halt(*errors.values(), *so_far) from None
             continue
         applied.note_write(name, step.attempt.input, run.now)
+        if (call.slow or call.once) and step.attempt.revision:
+            applied.note_write(REVISIONS, step.attempt.revision, run.now)
         if call is step.calls[-1]:
             applied.attempts[name] = replace(step.attempt, stage=Stage.ACCEPTED, again=False)
         if step.facet.remember:
@@ -126,8 +128,6 @@ def _intend(applied: Applied, declared: dict[str, str], steps: list[Step], now: 
     for step in steps:
         applied.attempts[step.facet.name] = step.attempt
         applied.note_write(step.facet.name, step.attempt.input, now)
-        if step.attempt.slow and step.attempt.revision:
-            applied.note_write(REVISIONS, step.attempt.revision, now)
         # A memo tells of the last write. Until this one's reply is in, nobody knows which write that is.
         applied.memos.pop(step.facet.name, None)
         # Ours from here on: if the manifest drops a field after a crash, it must still be cleared.
