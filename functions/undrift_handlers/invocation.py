@@ -31,6 +31,8 @@ def count(name: str, value: int) -> None:
 
 def report(key: str, cause: str, result: Result) -> None:
     count("Writes", len(result.written))
+    if result.contested:
+        count("Fights", 1)
     if result.outcome is None:
         logger.info("left to another pass", resource=key, cause=cause)
         return

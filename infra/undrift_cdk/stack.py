@@ -16,7 +16,8 @@ from undrift.engine.sweep import TICK_SECONDS
 from undrift.kind import Grant
 from undrift.kinds import KINDS
 from undrift.osb.addresses import PLAIN_HTTP, UNVERIFIED_TLS
-from undrift.permissions import grants_for
+from undrift.permissions import SECRET_GRANTS, grants_for
+from undrift.tables.pauses import SUFFIX
 from undrift.tables.state import DUE_INDEX
 from undrift.values import canonical
 from undrift_cdk.drift_rules import DriftRules
@@ -26,6 +27,8 @@ from undrift_cdk.tables import Tables
 from undrift_cdk.wait_loop import WaitLoop, wait_loop_arn
 
 DEFAULT_RESYNC_SECONDS = 3600
+DEFAULT_HISTORY_DAYS = 90
+_ROLE = re.compile(r"[\w+=.@:/-]+")
 # A name or pattern without a port, or an IPv6 address.
 _HOST = re.compile(r"[\w*.-]+|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*")
 
@@ -33,25 +36,35 @@ _HOST = re.compile(r"[\w*.-]+|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*")
 def add_stack(app: App) -> "UndriftStack":
     """Add the stack to an app, as its context sets it up."""
     name = app.node.try_get_context("undrift:stackName") or "Undrift"
-    resync = str(app.node.try_get_context("undrift:resyncSeconds") or DEFAULT_RESYNC_SECONDS)
-    if not resync.isdecimal() or int(resync) < 1:
-        raise SystemExit(f"undrift:resyncSeconds must be a whole number of seconds, not {resync!r}")
     return UndriftStack(
         app,
         name,
-        resync_seconds=int(resync),
+        resync_seconds=_whole(app, "undrift:resyncSeconds", DEFAULT_RESYNC_SECONDS, "seconds"),
         plain_http_brokers=_hosts(app, PLAIN_HTTP),
         unverified_tls_brokers=_hosts(app, UNVERIFIED_TLS),
+        break_glass_roles=_listed(app, "undrift:breakGlassRoles", _ROLE, "roles, by name or ARN"),
+        history_days=_whole(app, "undrift:historyDays", DEFAULT_HISTORY_DAYS, "days"),
     )
 
 
+def _whole(app: App, key: str, default: int, unit: str) -> int:
+    given = str(app.node.try_get_context(key) or default)
+    if not given.isdecimal() or int(given) < 1:
+        raise SystemExit(f"{key} must be a whole number of {unit}, not {given!r}")
+    return int(given)
+
+
 def _hosts(app: App, key: str) -> list[str]:
+    return _listed(app, key, _HOST, "hosts, such as broker.internal or *.internal")
+
+
+def _listed(app: App, key: str, form: re.Pattern[str], what: str) -> list[str]:
     """A list in cdk.json, or text with commas on the command line."""
     given = app.node.try_get_context(key) or []
-    hosts = [each.strip() for each in given.split(",")] if isinstance(given, str) else given
-    if not (isinstance(hosts, list) and all(isinstance(e, str) and _HOST.fullmatch(e) for e in hosts)):
-        raise SystemExit(f"{key} must be a list of hosts, such as broker.internal or *.internal, not {given!r}")
-    return hosts
+    items = [each.strip() for each in given.split(",")] if isinstance(given, str) else given
+    if not (isinstance(items, list) and all(isinstance(each, str) and form.fullmatch(each) for each in items)):
+        raise SystemExit(f"{key} must be a list of {what}, not {given!r}")
+    return items
 
 
 class UndriftStack(Stack):
@@ -63,6 +76,8 @@ class UndriftStack(Stack):
         resync_seconds: int = DEFAULT_RESYNC_SECONDS,
         plain_http_brokers: Sequence[str] = (),
         unverified_tls_brokers: Sequence[str] = (),
+        break_glass_roles: Sequence[str] = (),
+        history_days: int = DEFAULT_HISTORY_DAYS,
     ) -> None:
         super().__init__(
             scope, construct_id, description="undrift: keeps AWS resources as their manifests describe them"
@@ -87,6 +102,8 @@ class UndriftStack(Stack):
                 resync_seconds=str(resync_seconds),
                 plain_http_brokers=",".join(plain_http_brokers),
                 unverified_tls_brokers=",".join(unverified_tls_brokers),
+                break_glass_roles=",".join(each.rpartition("/")[2] for each in break_glass_roles),
+                history_days=str(history_days),
             ),
         )
         loop = WaitLoop(self, "WaitLoop", wake=handlers.wake)
@@ -146,6 +163,16 @@ class UndriftStack(Stack):
         role = handlers.reconciler_role
         allow(role, "dynamodb", "BatchGetItem ConditionCheckItem DeleteItem", desired)
         allow(role, "dynamodb", "BatchGetItem ConditionCheckItem DeleteItem GetItem PutItem Query UpdateItem", state)
+        role.add_to_policy(
+            iam.PolicyStatement(
+                actions=["dynamodb:PutItem"],
+                resources=[desired],
+                conditions={"ForAllValues:StringLike": {"dynamodb:LeadingKeys": [f"*{SUFFIX}"]}},
+            )
+        )
+        allow(role, "events", "PutEvents", self.format_arn(service="events", resource="event-bus/default"))
+        for statement in self._statements(list(SECRET_GRANTS)):
+            role.add_to_policy(statement)
         allow(role, "sqs", "SendMessage", hints.dead_letters.queue_arn)
         allow(role, "states", "StartExecution", wait_loop_arn(self))
         allow(role, "states", "StopExecution", f"{wait_loop_arn(self, 'execution')}:*")

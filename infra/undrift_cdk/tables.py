@@ -4,6 +4,7 @@ from aws_cdk import RemovalPolicy
 from aws_cdk import aws_dynamodb as dynamodb
 from constructs import Construct
 
+from undrift.tables.history import EXPIRES
 from undrift.tables.state import DUE_INDEX
 
 
@@ -18,7 +19,7 @@ class Tables(Construct):
         super().__init__(scope, construct_id)
         # A hint needs only the key, and manifests stay out of the stream.
         self.desired = self._table("Desired", stream=dynamodb.StreamViewType.KEYS_ONLY)
-        self.state = self._table("State", sort_key=_text("part"))
+        self.state = self._table("State", sort_key=_text("part"), expires=EXPIRES)
         self.state.add_global_secondary_index(
             index_name=DUE_INDEX,
             partition_key=_text("lane"),
@@ -27,7 +28,11 @@ class Tables(Construct):
         )
 
     def _table(
-        self, name: str, sort_key: dynamodb.Attribute | None = None, stream: dynamodb.StreamViewType | None = None
+        self,
+        name: str,
+        sort_key: dynamodb.Attribute | None = None,
+        stream: dynamodb.StreamViewType | None = None,
+        expires: str | None = None,
     ) -> dynamodb.Table:
         return dynamodb.Table(
             self,
@@ -35,6 +40,7 @@ class Tables(Construct):
             partition_key=_text("id"),
             sort_key=sort_key,
             stream=stream,
+            time_to_live_attribute=expires,
             billing_mode=dynamodb.BillingMode.PAY_PER_REQUEST,
             point_in_time_recovery_specification=dynamodb.PointInTimeRecoverySpecification(
                 point_in_time_recovery_enabled=True

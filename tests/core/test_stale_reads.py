@@ -186,3 +186,14 @@ def test_a_read_from_before_an_update_that_published_does_not_publish_again(mini
     heal()
     world.run()
     assert (world.writes(), world.state(key)) == ([], "Ready")
+
+
+def test_an_event_whose_pass_has_to_wait_still_gets_a_last_look(world):
+    key = world.apply(queue(delaySeconds="1"))
+    heal = world.amend("GetQueueAttributes", lambda reply: reply["Attributes"].update(DelaySeconds="1"))
+    world.fail("GetQueueAttributes", "Throttling", times=1)
+    world.aws("sqs").set_queue_attributes(QueueUrl=world.status(key)["queueURL"], Attributes={"DelaySeconds": "9"})
+    world.run()
+    heal()
+    world.live(3)
+    assert world.writes() == ["CreateQueue", "SetQueueAttributes"]

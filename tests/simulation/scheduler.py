@@ -210,6 +210,6 @@ def _described(sent):
         elif part == "control":
             taking = ":until" in params.get("ExpressionAttributeValues", ())
             details.append(f"{'take' if taking else 'save' if action == 'Update' else 'release'} {key}")
-        else:
+        elif not key.startswith("#history/"):
             details.append(f"{action.lower()} {part or 'row'}")
     return f"{sent.operation} {', '.join(details)}".rstrip()

@@ -144,5 +144,5 @@ def test_a_message_that_is_neither_hint_nor_event_is_unparsable(world, body):
 
 
 def test_each_pattern_fits_the_default_quota(patterns):
-    assert len(patterns) == 7
+    assert len(patterns) == 9
     assert max(len(json.dumps(each)) for each in patterns) < 2048

@@ -98,7 +98,9 @@ def test_no_action_is_a_wildcard_and_roles_are_passed_only_to_services_that_have
 
 
 def test_the_reconciler_cannot_write_a_manifest(statements):
-    assert not actions(statements("Reconciler"), on="TablesDesired") & {"dynamodb:PutItem", "dynamodb:UpdateItem"}
+    writing = {"dynamodb:PutItem", "dynamodb:UpdateItem"}
+    (only,) = (each for each in statements("Reconciler") if actions([each], on="TablesDesired") & writing)
+    assert only["Condition"] == {"ForAllValues:StringLike": {"dynamodb:LeadingKeys": ["*#pause"]}}
 
 
 def test_the_role_whose_events_are_dropped_is_the_one_that_writes(resources):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from undrift.aws import Call
 from undrift.facets import tag_list, tag_map
-from undrift.kind import Assigned, Events, Facet, Kind, Service
+from undrift.kind import Assigned, Events, Facet, Kind, Service, listed
 from undrift.kinds import KINDS
 from undrift.observed import Observed
 from undrift.schema.shapes import Rule
@@ -59,4 +59,5 @@ def numbered(*, token):
         rules={"Tags": Rule(type=Tags()), **({"VpcId": Rule(create_only=True)} if token else {})},
         errors=(),
         events=Events(lambda *_: []),
+        inventory=listed("id", f"Describe{noun}s", f"{noun}s", f"{noun}Id"),
     )

@@ -53,7 +53,7 @@ class Sent:
     def is_plumbing(self):
         """It is to the stack's own tables, queues or wait loop."""
         return (
-            self.service == "dynamodb"
+            self.service in ("dynamodb", "events")
             or "Message" in self.operation
             or "Execution" in self.operation
             or (self.params.get("QueueUrl") == "hint-queue")

@@ -69,7 +69,7 @@ class Pipeline(LocalAws):
         self.loops = {}
         # The turns of the executions that are in their task.
         self.waking = {}
-        self.dead_letters = []
+        self.dead_letters, self.announced = [], []
         self.rules_enabled = True
         # What the handlers have logged, and the errors among it.
         self.log, self.errors = io.StringIO(), []
@@ -162,6 +162,9 @@ class Pipeline(LocalAws):
             for entry in params.get("Entries", []):
                 self.enqueue(entry["MessageBody"], entry["DelaySeconds"])
             return {"Attributes": {"ApproximateNumberOfMessages": str(len(self.hints))}}
+        elif sent.operation == "PutEvents":
+            self.announced += params["Entries"]
+            return {"FailedEntryCount": 0}
         elif sent.service == "broker":
             return sent.transmit(params)
         else:

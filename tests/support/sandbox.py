@@ -66,7 +66,7 @@ class RunningSandbox:
             timeout=300,
             check=False,
         )
-        assert done.returncode == expect, done.stdout + done.stderr
+        assert expect in (None, done.returncode), done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done
 

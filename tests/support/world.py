@@ -9,8 +9,10 @@ from tests.support.pipeline import Crash, Pipeline
 from undrift.engine.sweep import sweep
 from undrift.status import condition
 from undrift.tables.desired import DesiredTable
+from undrift.tables.history import read_history
 from undrift.tables.snapshot import read_snapshots
 from undrift.tables.state import StateTable
+from undrift_cli.deployment import Deployment
 
 # moto has no versions of a state machine, and drops several of a function's and a queue's settings.
 BEYOND_MOTO = ("kms", "lambda", "s3", "sqs", "stepfunctions")
@@ -29,6 +31,9 @@ class World(Pipeline):
         self.on_push = []
         self.user_desired = DesiredTable(self.aws("dynamodb"), "desired")
         self.user_state = StateTable(self.aws("dynamodb"), "state")
+        self.deployment = Deployment(
+            self.user_desired, self.user_state, self.user_clients, "Undrift", self.runtime.home
+        )
 
     def __enter__(self):
         super().__enter__()
@@ -81,7 +86,12 @@ class World(Pipeline):
     # What a user sees.
 
     def items(self, table="state"):
-        return self.aws("dynamodb").scan(TableName=table)["Items"]
+        """Without the history, which outlives its resource."""
+        items = self.aws("dynamodb").scan(TableName=table)["Items"]
+        return [each for each in items if not each["id"]["S"].startswith("#history/")]
+
+    def history(self, key, *types):
+        return [each for each in read_history(self.user_state, key, self.now) if each["type"] in types or not types]
 
     def item(self, key, part):
         return self.aws("dynamodb").get_item(TableName="state", Key={"id": {"S": key}, "part": {"S": part}}).get("Item")

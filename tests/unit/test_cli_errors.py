@@ -24,7 +24,9 @@ def refusal(code, message="no"):
 
 
 def stack(outputs):
-    found = f"<Stacks><member><StackStatus>CREATE_COMPLETE</StackStatus><Outputs>{outputs}</Outputs></member></Stacks>"
+    named = "<StackName>Undrift</StackName><StackId>arn:aws:cloudformation:us-east-1:1:stack/Undrift/1</StackId>"
+    named += "<StackStatus>CREATE_COMPLETE</StackStatus>"
+    found = f"<Stacks><member>{named}<Outputs>{outputs}</Outputs></member></Stacks>"
     return 200, f"<DescribeStacksResponse><DescribeStacksResult>{found}</DescribeStacksResult></DescribeStacksResponse>"
 
 

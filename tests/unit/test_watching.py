@@ -1,14 +1,11 @@
 from tests.support.manifests import alias, key_of, machine
-from undrift.tables.desired import DesiredTable
-from undrift.tables.state import StateTable
 from undrift_cli import Exit
-from undrift_cli.deployment import Deployment
 from undrift_cli.watching import watch
 
 
 def test_a_wait_is_not_over_until_a_dependant_has_followed_its_target(ministack_world, capsys):
     world = ministack_world
-    deployment = Deployment(DesiredTable(world.aws("dynamodb"), "desired"), StateTable(world.aws("dynamodb"), "state"))
+    deployment = world.deployment
     keys = [world.apply(machine(publish=True), alias()), key_of(alias())]
     world.push(machine(result="two", publish=True))
     world.deliver_hints()

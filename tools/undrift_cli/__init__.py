@@ -6,6 +6,7 @@ from enum import IntEnum
 class Exit(IntEnum):
     OK = 0
     ERROR = 1
+    CHANGES = 2
     TERMINAL = 3
     TIMED_OUT = 4
 

@@ -4,8 +4,10 @@ import sys
 import time
 import uuid
 from collections.abc import Sequence
+from functools import cache
 
-from undrift.manifest import DeletionPolicy, deletion_policy, identify
+from undrift.controls import PROTECT, DeletionPolicy
+from undrift.manifest import deletion_policy, identify
 from undrift.problems import Invalid
 from undrift.status import NOT_OURS, TERMINAL, condition
 from undrift.tables.desired import Row
@@ -13,21 +15,42 @@ from undrift.values import Json, canonical
 from undrift_cli import CliError
 from undrift_cli.deployment import Deployment
 from undrift_cli.loading import Loaded
-from undrift_cli.output import say, warn
+from undrift_cli.output import ask, say, warn
 from undrift_cli.selection import label, not_found
 
 
-def apply(deployment: Deployment, manifests: Sequence[Loaded]) -> list[str]:
-    rows = [Row.of(str(each.id), each.document, lenient=each.lenient) for each in manifests]
-    stored = deployment.desired.get(row.key for row in rows)
-    for row in rows:
+def apply(deployment: Deployment, manifests: Sequence[Loaded], set_name: str | None = None) -> list[str]:
+    stored, author = deployment.desired.get(str(each.id) for each in manifests), cache(deployment.caller)
+    for each in manifests:
+        row = Row.of(str(each.id), each.document, lenient=each.lenient)
         old = stored.get(row.key)
         if old and old.version == row.version:
+            if set_name not in (None, old.set_name):
+                deployment.desired.mark(row.key, set=set_name or "")
             say(f"{label(row.key)} unchanged")
             continue
-        deployment.desired.put(row)
+        deployment.desired.put(
+            Row.of(row.key, each.document, lenient=each.lenient, author=author() or None, set=set_name)
+        )
         say(f"{label(row.key)} {'configured' if old else 'created'}")
-    return [row.key for row in rows]
+    return [str(each.id) for each in manifests]
+
+
+def to_prune(
+    deployment: Deployment, manifests: Sequence[Loaded], set_name: str, most: int, *, confirmed: bool
+) -> list[str]:
+    """What has left the set. It is shown, and every objection is raised, before anything is written."""
+    kept = {str(each.id) for each in manifests}
+    left = [row for row in deployment.desired.rows() if row.set_name == set_name and row.key not in kept]
+    keys = sorted(row.key for row in left)
+    for key in keys:
+        say(f"{key} has left the set {set_name}")
+    _refuse_protected(left)
+    if (count := sum(not row.delete for row in left)) > most:
+        raise CliError(f"That would prune {count}, and --max-prune is {most}; nothing was written.")
+    if keys and not confirmed:
+        _confirm(keys)
+    return keys
 
 
 def sync(deployment: Deployment, key: str, *, recreate: bool) -> None:
@@ -44,12 +67,14 @@ def delete(deployment: Deployment, keys: Sequence[str], given: Sequence[Loaded],
             raise not_found(key)
         if key not in present:
             say(f"{label(key)} is already gone")
+    _refuse_protected([each.row for each in present.values() if each.row])
     if present and not confirmed:
         _confirm(list(present))
     retaining = {str(each.id): each.document for each in given if _retains(each.document)}
+    author = deployment.caller() if present else ""
     for key, snapshot in present.items():
         manifest = {"manifest": canonical(retaining[key])} if key in retaining else {}
-        deployment.desired.mark(key, delete=True, **manifest)
+        deployment.desired.mark(key, delete=True, author=author, **manifest)
         note = ""
         if condition(snapshot.status(time.time()), TERMINAL).get("reason") in NOT_OURS:
             note = "; the resource in AWS is not known to be this manifest's, and stays"
@@ -57,6 +82,11 @@ def delete(deployment: Deployment, keys: Sequence[str], given: Sequence[Loaded],
             note = "; the resource in AWS is retained"
         say(f"{label(key)} marked for deletion{note}")
     return list(present)
+
+
+def _refuse_protected(rows: Sequence[Row]) -> None:
+    if protected := [label(row.key) for row in rows if row.protected]:
+        raise CliError(f"{PROTECT} is set on {', '.join(protected)}; apply it without that first. Nothing was written.")
 
 
 def _retains(document: Json) -> bool:
@@ -72,6 +102,5 @@ def _confirm(keys: Sequence[str]) -> None:
     if not sys.stdin.isatty():
         return
     warn("This deletes from AWS, unless the deletion policy is retain:", *(f"  {key}" for key in keys))
-    print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if not ask("Go ahead?"):
         raise CliError("Nothing was deleted.")

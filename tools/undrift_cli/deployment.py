@@ -1,17 +1,21 @@
 """The deployed stack, as the CLI reaches it, and what to tell a user when it cannot."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from botocore import exceptions
 
-from undrift.aws import Clients, shared_session
+from undrift.aws import Clients, Place, shared_session
+from undrift.controls import key_in
 from undrift.tables.desired import DesiredTable
 from undrift.tables.snapshot import Snapshot, read_snapshots
 from undrift.tables.state import NewerFormat, StateTable
 from undrift_cli import CliError
+
+if TYPE_CHECKING:
+    from undrift.engine.runtime import Runtime
 
 _NO_SIGN_IN = (
     exceptions.CredentialRetrievalError,
@@ -32,6 +36,9 @@ _BAD_CREDENTIALS = (
 class Deployment:
     desired: DesiredTable
     state: StateTable
+    clients: Clients
+    stack: str
+    home: Place
 
     @classmethod
     def find(cls, stack: str) -> Self:
@@ -53,7 +60,31 @@ class Deployment:
                 "let `cdk deploy` finish, or name the right stack with --stack."
             )
         dynamodb = clients.get("dynamodb")
-        return cls(DesiredTable(dynamodb, outputs["DesiredTable"]), StateTable(dynamodb, outputs["StateTable"]))
+        tables = DesiredTable(dynamodb, outputs["DesiredTable"]), StateTable(dynamodb, outputs["StateTable"])
+        _, partition, _, region, account, _ = found["StackId"].split(":", 5)
+        return cls(*tables, clients, found["StackName"], Place(partition, account, region))
+
+    @property
+    def runtime(self) -> "Runtime":
+        """For previews, which need neither the queues nor the wait loop."""
+        from undrift.engine.runtime import Runtime, Settings
+
+        home = self.home
+        settings = Settings(
+            home.partition, home.account, home.region, self.desired.name, self.state.name, "", "", "", "", ""
+        )
+        return Runtime(settings, self.clients)
+
+    def caller(self) -> str:
+        """For the history. Not knowing must not stop a command."""
+        with suppress(exceptions.BotoCoreError, exceptions.ClientError):
+            return str(self.clients.get("sts").get_caller_identity()["Arn"])
+        return ""
+
+    def own_resources(self) -> set[str]:
+        """The name or id of each of the stack's resources."""
+        pages = self.clients.get("cloudformation").get_paginator("list_stack_resources").paginate(StackName=self.stack)
+        return {key_in(each.get("PhysicalResourceId", "")) for page in pages for each in page["StackResourceSummaries"]}
 
     def read(self, keys: Iterable[str]) -> list[Snapshot]:
         return read_snapshots(self.desired, self.state, keys)
@@ -90,7 +121,7 @@ def _refusal(error: exceptions.ClientError) -> str:
     if code.startswith(_BAD_CREDENTIALS):
         return f"AWS did not accept your credentials ({code}); sign in again."
     if "AccessDenied" in code:
-        action = f"{'cloudformation' if operation == 'DescribeStacks' else 'dynamodb'}:{operation}"
+        action = f"{'cloudformation' if 'Stack' in operation else 'dynamodb'}:{operation}"
         return f"You were denied {action} ({message}); use credentials that allow it."
     if code == "ResourceNotFoundException":
         return f"One of the stack's tables is missing ({message}); run `cdk deploy` again."

@@ -10,6 +10,7 @@ from undrift.manifest import SERVER_METADATA, deletion_policy, identify, read_ma
 from undrift.problems import Invalid, Problem
 from undrift.values import Doc
 from undrift_cli import CliError
+from undrift_cli.adopting import adopting
 from undrift_cli.documents import Document, Unreadable, parse_documents
 from undrift_cli.output import warn
 
@@ -25,12 +26,12 @@ class Loaded:
     lenient: bool = False
 
 
-def load_manifests(paths: Sequence[str], namespace: str | None, *, lenient: bool) -> list[Loaded]:
+def load_manifests(paths: Sequence[str], namespace: str | None, *, lenient: bool, adopt: bool = False) -> list[Loaded]:
     def read(document: Doc) -> tuple[ResourceId, Sequence[Problem]]:
         manifest = read_manifest(document, namespace or DEFAULT_NAMESPACE, lenient=lenient)
         return manifest.id, manifest.warnings
 
-    return _load(paths, namespace, read)
+    return _load(paths, namespace, read, adopt=adopt)
 
 
 def load_for_deletion(paths: Sequence[str], namespace: str | None) -> list[Loaded]:
@@ -45,7 +46,11 @@ def load_for_deletion(paths: Sequence[str], namespace: str | None) -> list[Loade
 
 
 def _load(
-    paths: Sequence[str], namespace: str | None, read: Callable[[Doc], tuple[ResourceId, Sequence[Problem]]]
+    paths: Sequence[str],
+    namespace: str | None,
+    read: Callable[[Doc], tuple[ResourceId, Sequence[Problem]]],
+    *,
+    adopt: bool = False,
 ) -> list[Loaded]:
     loaded: list[Loaded] = []
     errors: list[str] = []
@@ -56,6 +61,8 @@ def _load(
             continue
         try:
             value = _stripped(document.value)
+            if adopt:
+                value = adopting(value, isinstance(value, dict) and document.value.get("status"))
             resource, warnings = read(value)
             if namespace and resource.namespace not in (namespace, CLUSTER):
                 raise Invalid(Problem(("metadata", "namespace"), f"is {resource.namespace}, but -n says {namespace}"))

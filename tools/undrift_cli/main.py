@@ -4,41 +4,37 @@ import os
 import shlex
 import signal
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 from undrift.ids import DEFAULT_NAMESPACE
-from undrift_cli import CliError, Exit
+from undrift_cli import CliError, Exit, control_commands  # noqa: F401 - it adds its commands
+from undrift_cli.options import (
+    FILES,
+    TARGET,
+    Adopt,
+    Files,
+    Namespace,
+    Stack,
+    Strictness,
+    Target,
+    Timeout,
+    Wait,
+    Yes,
+    app,
+    connected,
+)
 from undrift_cli.output import say, warn
 from undrift_sandbox import SandboxError
 
-if TYPE_CHECKING:
-    from undrift_cli.deployment import Deployment
-
-app = typer.Typer(
-    help="Keep AWS resources the way their manifests describe them.",
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
 sandbox_app = typer.Typer(help="Run a local AWS with undrift deployed in it.")
 app.add_typer(sandbox_app, name="sandbox")
 
-_FILES = Option("--filename", "-f", metavar="PATH", help="A file, a folder, or - for standard input. Repeatable.")
-_TARGET = Argument(metavar="KIND/NAME", help="Such as function/orders.", show_default=False)
-Files = Annotated[list[str], _FILES]
-Target = Annotated[str, _TARGET]
-Namespace = Annotated[str | None, Option("--namespace", "-n", help="[default: default]")]
-Stack = Annotated[str | None, Option("--stack", help="The undrift stack. [default: $UNDRIFT_STACK, or Undrift]")]
-Wait = Annotated[bool, Option("--wait", help="Show progress, and return when there is nothing left to wait for.")]
-Timeout = Annotated[float, Option(min=0, metavar="S", help="Seconds to wait at most.")]
-Strictness = Annotated[Literal["strict", "warn"], Option("--validate", help="warn lets unknown fields through.")]
 Folder = Annotated[Path | None, Option("--dir", help="The sandbox's folder. [default: ~/.local/state/undrift/sandbox]")]
 _TIMEOUT = 600
 
@@ -63,19 +59,16 @@ def _before_the_command(
     context.default_map = {context.invoked_subcommand or "": given}
 
 
-@contextmanager
-def _connected(stack: str | None) -> Iterator["Deployment"]:
-    from undrift_cli.deployment import Deployment, explained
-
-    with explained():
-        yield Deployment.find(stack or os.environ.get("UNDRIFT_STACK") or "Undrift")
-
-
 @app.command()
 def apply(
     files: Files,
     wait: Wait = False,
     timeout: Timeout = _TIMEOUT,
+    adopt: Adopt = False,
+    set_name: Annotated[str | None, Option("--set", metavar="NAME", help="Put the manifests in this set.")] = None,
+    prune: Annotated[bool, Option("--prune", help="Delete what has left the set.")] = False,
+    max_prune: Annotated[int, Option(min=0, metavar="N", help="Refuse to prune more.")] = 10,
+    yes: Yes = False,
     strictness: Strictness = "strict",
     namespace: Namespace = None,
     stack: Stack = None,
@@ -83,10 +76,20 @@ def apply(
     """Check manifests, then store them as the desired state."""
     from undrift_cli import changing, loading, watching
 
-    manifests = loading.load_manifests(files, namespace, lenient=strictness == "warn")
-    with _connected(stack) as deployment:
-        keys = changing.apply(deployment, manifests)
-        return watching.watch(deployment, keys, "ready", timeout) if wait else Exit.OK
+    if set_name == "" or (prune and not set_name):
+        raise CliError("--set needs a name, and --prune needs --set.")
+    manifests = loading.load_manifests(files, namespace, lenient=strictness == "warn", adopt=adopt)
+    with connected(stack) as deployment:
+        left = (
+            changing.to_prune(deployment, manifests, set_name, max_prune, confirmed=yes) if prune and set_name else []
+        )
+        keys = changing.apply(deployment, manifests, set_name)
+        left = changing.delete(deployment, left, manifests, confirmed=True)
+        if not wait:
+            return Exit.OK
+        ends = time.monotonic() + timeout
+        code = watching.watch(deployment, keys, "ready", timeout)
+        return code or (watching.watch(deployment, left, "deleted", max(0, ends - time.monotonic())) if left else code)
 
 
 @app.command()
@@ -102,6 +105,7 @@ def validate(files: Files, strictness: Strictness = "strict", namespace: Namespa
 def get(
     target: Annotated[str | None, Argument(metavar="[KIND[/NAME]]", show_default=False)] = None,
     everywhere: Annotated[bool, Option("--all-namespaces", "-A", help="List every namespace.")] = False,
+    drifted: Annotated[bool, Option("--drifted", help="List only what has drifted.")] = False,
     output: Annotated[Literal["table", "json", "yaml"], Option("--output", "-o")] = "table",
     namespace: Namespace = None,
     stack: Stack = None,
@@ -112,13 +116,16 @@ def get(
     namespace = selection.checked_namespace(namespace or DEFAULT_NAMESPACE)
     key = selection.key_named(target, namespace) if target and ("/" in target or ":" in target) else None
     kind = selection.kind_named(target) if target and not key else None
+    if key and drifted:
+        raise CliError("--drifted filters a list; leave the name out.")
     if key and everywhere:
         raise CliError("A name belongs to one namespace; give -n instead of -A.")
-    with _connected(stack) as deployment:
+    with connected(stack) as deployment:
         if key:
             found = [viewing.find_one(deployment, key)]
         else:
             found = viewing.find_all(deployment, kind, None if everywhere else namespace)
+    found = viewing.drifted(found) if drifted else found
     if output == "table":
         viewing.print_table(found, with_namespace=everywhere)
     else:
@@ -132,7 +139,7 @@ def describe(target: Target, namespace: Namespace = None, stack: Stack = None) -
     from undrift_cli import selection, viewing
 
     key = selection.key_named(target, namespace or DEFAULT_NAMESPACE)
-    with _connected(stack) as deployment:
+    with connected(stack) as deployment:
         viewing.describe(viewing.find_one(deployment, key))
 
 
@@ -148,7 +155,7 @@ def wait_for(
     from undrift_cli import selection, watching
 
     key = selection.key_named(target, namespace or DEFAULT_NAMESPACE)
-    with _connected(stack) as deployment:
+    with connected(stack) as deployment:
         return watching.watch(deployment, [key], goal, timeout)
 
 
@@ -165,18 +172,18 @@ def sync(
     from undrift_cli import changing, selection, watching
 
     key = selection.key_named(target, namespace or DEFAULT_NAMESPACE)
-    with _connected(stack) as deployment:
+    with connected(stack) as deployment:
         changing.sync(deployment, key, recreate=recreate)
         return watching.watch(deployment, [key], "ready", timeout) if wait else Exit.OK
 
 
 @app.command()
 def delete(
-    target: Annotated[str | None, _TARGET] = None,
-    files: Annotated[list[str] | None, _FILES] = None,
+    target: Annotated[str | None, TARGET] = None,
+    files: Annotated[list[str] | None, FILES] = None,
     wait: Wait = False,
     timeout: Timeout = _TIMEOUT,
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask on a terminal.")] = False,
+    yes: Yes = False,
     namespace: Namespace = None,
     stack: Stack = None,
 ) -> int:
@@ -187,7 +194,7 @@ def delete(
         raise CliError("Give either KIND/NAME or -f PATH.")
     given = loading.load_for_deletion(files, namespace) if files else []
     keys = [selection.key_named(target, namespace or DEFAULT_NAMESPACE)] if target else [str(each.id) for each in given]
-    with _connected(stack) as deployment:
+    with connected(stack) as deployment:
         keys = changing.delete(deployment, keys, given, confirmed=yes)
         return watching.watch(deployment, keys, "deleted", timeout) if wait else Exit.OK
 

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -23,3 +23,21 @@ def columns(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
     """Aligned and never wrapped, so that each row stays one line for grep."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [indent + "  ".join(cell.ljust(w) for cell, w in zip(row, widths, strict=True)).rstrip() for row in rows]
+
+
+def ask(question: str) -> bool:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def progress(items: Sequence[str], what: str) -> Iterator[str]:
+    """On a terminal a counter that is rewritten, and elsewhere a line for every 50."""
+    live = sys.stderr.isatty()
+    for done, item in enumerate(items, 1):
+        if live:
+            print(f"{what}: {done} of {len(items)}\x1b[K", end="\r", file=sys.stderr, flush=True)
+        elif done % 50 == 0:
+            warn(f"{what}: {done} of {len(items)}")
+        yield item
+    if live:
+        print("\x1b[K", end="", file=sys.stderr, flush=True)

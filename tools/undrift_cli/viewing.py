@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from undrift.ids import CLUSTER, CLUSTER_SCOPED, NAMESPACE, ResourceId
 from undrift.kinds import KINDS
-from undrift.status import DRIFTED, READY, SYNCED, TERMINAL, condition, holds
+from undrift.status import DRIFTED, PAUSED, READY, SYNCED, TERMINAL, condition, holds
 from undrift.tables.snapshot import Snapshot
 from undrift.values import Doc, Json
 from undrift_cli.deployment import Deployment
@@ -38,6 +38,10 @@ def find_all(deployment: Deployment, kind: str | None, namespace: str | None) ->
     return [Snapshot(row.key, row, statuses.get(row.key)) for row in rows]
 
 
+def drifted(snapshots: Sequence[Snapshot]) -> list[Snapshot]:
+    return [each for each in snapshots if holds(each.status(time.time()), DRIFTED)]
+
+
 def as_object(snapshot: Snapshot) -> Doc:
     """The manifest with its status. Its kind and name come from the id, so that a malformed row has them too."""
     content = snapshot.row.content if snapshot.row else None
@@ -55,7 +59,7 @@ def as_object(snapshot: Snapshot) -> Doc:
 
 
 def print_data(value: Json, form: str) -> None:
-    print(json.dumps(value, indent=2) if form == "json" else _yaml(value).rstrip("\n"))
+    print(json.dumps(value, indent=2) if form == "json" else as_yaml(value).rstrip("\n"))
 
 
 def print_table(snapshots: Sequence[Snapshot], *, with_namespace: bool) -> None:
@@ -67,8 +71,11 @@ def print_table(snapshots: Sequence[Snapshot], *, with_namespace: bool) -> None:
         status, resource = each.status(time.time()), ResourceId.parse(each.key)
         ready = condition(status, READY)
         state = "Terminal" if holds(status, TERMINAL) else "Drifted" if holds(status, DRIFTED) else ready["reason"]
+        if holds(status, PAUSED):
+            state = "Paused" if state == "Synced" else state if state == "Paused" else f"{state},Paused"
+        message = condition(status, DRIFTED)["message"] if state.startswith("Drifted") else ready["message"]
         flags = [ready["status"], condition(status, SYNCED)["status"]]
-        rows.append([resource.namespace if resource else "-", label(each.key), *flags, state, ready["message"]])
+        rows.append([resource.namespace if resource else "-", label(each.key), *flags, state, message])
     say(*columns(rows if with_namespace else [row[1:] for row in rows]))
 
 
@@ -96,7 +103,7 @@ def describe(snapshot: Snapshot) -> None:
         ("Status", status),
     ):
         if part:
-            say(f"{title}:", *(f"  {line}" for line in _yaml(_shortened(part)).splitlines()))
+            say(f"{title}:", *(f"  {line}" for line in as_yaml(_shortened(part)).splitlines()))
 
 
 def _shortened(value: Json) -> Json:
@@ -108,7 +115,7 @@ def _shortened(value: Json) -> Json:
     return value
 
 
-def _yaml(value: Json) -> str:
+def as_yaml(value: Json) -> str:
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.default_flow_style, yaml.width = False, 4096
     yaml.representer.sort_base_mapping_type_on_output = False

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Literal, TypeAlias
 
-from undrift.status import READY, REFERENCES, SYNCED, TERMINAL, condition, holds
+from undrift.status import OBSERVED, READY, REFERENCES, SYNCED, TERMINAL, condition, holds
 from undrift.tables.snapshot import Snapshot
 from undrift_cli import Exit
 from undrift_cli.deployment import Deployment
@@ -66,6 +66,9 @@ def _progress(snapshot: Snapshot, goal: Goal, offers: Mapping[str, str]) -> Prog
         return Progress(Mark.DONE, goal.capitalize())
     ready = condition(status, READY)
     text = f"{ready['reason']}: {ready['message']}".removesuffix(": ")
+    if ready["reason"] == OBSERVED and goal != "deleted":
+        # Nothing more will happen.
+        return Progress(Mark.DONE, text)
     if holds(status, TERMINAL):
         return Progress(Mark.TERMINAL, f"Terminal, {text}")
     stuck = ready["reason"] != "Pending" and condition(status, REFERENCES).get("status") == "False"

@@ -43,7 +43,7 @@ _LAMBDA_VERSIONS = {
 
 @dataclass(frozen=True)
 class Caller:
-    """A user, or a Lambda function acting as its role."""
+    """A user, or a session of a role, such as a Lambda function's."""
 
     name: str = "sandbox"
     role: str | None = None

@@ -31,6 +31,8 @@ class Gateway:
     clock: Callable[[], float]
     # Runs a function after so many seconds.
     later: Callable[[float, Callable[[], None]], object]
+    # By access key, those who have assumed a role.
+    _sessions: dict[str, Caller] = field(default_factory=dict, init=False)
     _behaviours: dict[str, Behaviour] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -45,11 +47,15 @@ class Gateway:
             response = self._behaviours.get(call.service, Exchange.forward)(exchange)
         except Refusal as refusal:
             response = call.refuse(refusal)
+        if call.operation == "AssumeRole" and response.ok:
+            key = call.parse_reply(response)["Credentials"]["AccessKeyId"]
+            self._sessions[key] = Caller(call.params["RoleSessionName"], call.params["RoleArn"])
         self._record(call, response)
         return response
 
     def _record(self, call: ApiCall, response: Response) -> None:
-        logged, caller, now = cloudtrail.is_logged(call), self.caller(call.access_key), self.clock()
+        logged, now = cloudtrail.is_logged(call), self.clock()
+        caller = self._sessions.get(call.access_key) or self.caller(call.access_key)
         reply = call.parse_reply(response) if logged or not response.ok else {}
         error = None if response.ok else reply.get("Error", {}).get("Code") or str(response.status)
         self.log(

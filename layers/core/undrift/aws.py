@@ -78,6 +78,11 @@ class CallFailed(Exception):
         # The service itself is struggling, so further calls should wait.
         self.overloaded = uncertain or throttled
 
+    def reword(self, message: str) -> None:
+        """The SDK's own exception goes too, as a traceback would print it."""
+        self.message, self.args = message, (f"{self.operation} failed with {self.code}: {message}",)
+        self.__cause__, self.__suppress_context__ = None, True
+
 
 class Clients:
     def __init__(self, session: Any) -> None:

@@ -1,12 +1,25 @@
 """Events: the patterns that the stack deploys, and the way from an event to the resources it touched."""
 
 import re
+import time
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 
 from undrift.kind import BaseKind, Kind
-from undrift.values import Doc, Json
+from undrift.schema.dynamic import PARAMETER_STORE, SECRETS_MANAGER
+from undrift.secret_values import watchers_of
+from undrift.values import Doc, Json, timestamp
 
 DETAIL_TYPE = "AWS API Call via CloudTrail"
+# By event source: the store, the request's members that name a secret, and the calls that give one a new value.
+_SECRET_STORES = {
+    "secretsmanager": (
+        SECRETS_MANAGER,
+        ("secretId", "name"),
+        ("CreateSecret", "PutSecretValue", "RestoreSecret", "UpdateSecret", "UpdateSecretVersionStage"),
+    ),
+    "ssm": (PARAMETER_STORE, ("name",), ("PutParameter",)),
+}
 _API_VERSION = re.compile(r"\d{8}(v\d+)?$")
 
 
@@ -21,6 +34,8 @@ def event_patterns(kinds: Iterable[BaseKind]) -> dict[str, Doc]:
     """
     names: dict[str, dict[str, Json]] = {}
     native: dict[str, list[str]] = {}
+    for prefix, (_, _, rotations) in _SECRET_STORES.items():
+        names[prefix] = {name: name for name in rotations}
     for kind in _with_events(kinds):
         for name in event_names(kind):
             names.setdefault(kind.service.prefix, {})[name] = {"prefix": name} if kind.events.versioned else name
@@ -46,7 +61,7 @@ def event_patterns(kinds: Iterable[BaseKind]) -> dict[str, Doc]:
 
 def touched_claims(event: Doc, kinds: Mapping[str, BaseKind], own_role: str) -> list[str]:
     """The claims under which the resources that an EventBridge event changed would be, if they are managed."""
-    if event["detail"].get("errorCode") or _role(event["detail"]) == own_role:
+    if event["detail"].get("errorCode") or role_of(event["detail"]) == own_role:
         return []
     return [
         kind.claim(event["account"], event["region"], key)
@@ -55,6 +70,29 @@ def touched_claims(event: Doc, kinds: Mapping[str, BaseKind], own_role: str) -> 
         for key in dict.fromkeys(_keys(kind, event))
         if key
     ]
+
+
+def touched_secrets(event: Doc) -> list[str]:
+    """The edges of the secrets that have a new value. Our own writes count: a binding's secret may be in use."""
+    store, members, _ = _SECRET_STORES.get(event["source"].removeprefix("aws."), ("", (), ()))
+    request = event["detail"].get("requestParameters") or {} if store else {}
+    given = [str(request[member]).rpartition(":secret:")[2] for member in members if member in request]
+    # An ARN ends in a hyphen and six characters more than the name, unless it is a partial one.
+    names = dict.fromkeys(name for each in given for name in (each, re.sub(r"-\w{6}$", "", each)))
+    return [watchers_of(store, name) for name in names if name.removeprefix("/").startswith("undrift/")]
+
+
+def attribution(event: Doc) -> Doc:
+    """Who did it, as the history shows that."""
+    record = event["detail"]
+    identity = record.get("userIdentity") or {}
+    when = datetime.fromisoformat(record.get("eventTime") or event.get("time") or timestamp(time.time()))
+    return {
+        "principal": str(identity.get("arn") or identity.get("invokedBy") or event["source"])[:300],
+        "eventID": str(record.get("eventID") or event.get("id")),
+        "eventName": str(record.get("eventName") or event["detail-type"]),
+        "at": when.timestamp(),
+    }
 
 
 def describe_event(event: Doc) -> str:
@@ -79,7 +117,6 @@ def _keys(kind: Kind, event: Doc) -> Iterable[str]:
     return kind.events.keys(record.get("requestParameters") or {}, record.get("responseElements") or {})
 
 
-def _role(record: Doc) -> str | None:
+def role_of(record: Doc) -> str:
     context = (record.get("userIdentity") or {}).get("sessionContext") or {}
-    arn: str | None = (context.get("sessionIssuer") or {}).get("arn")
-    return arn
+    return str((context.get("sessionIssuer") or {}).get("arn", ""))

@@ -152,6 +152,24 @@ class Events:
     native: Mapping[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Inventory:
+    """How resources that exist already are found and named. Only `undrift import` makes these calls."""
+
+    # The key in ACK's `adoption-fields`.
+    field: str
+    # The name, id, ARN or URL of each resource.
+    find: Callable[[Api], Iterable[str]]
+    reads: tuple[str, ...]
+
+
+def listed(field: str, operation: str, member: str, identifier: str | None = None) -> Inventory:
+    def find(api: Api) -> list[str]:
+        return [each[identifier] if identifier else each for each in api.read_all(operation, member)]
+
+    return Inventory(field, find, (operation,))
+
+
 NICKNAME = "~"
 
 
@@ -248,6 +266,7 @@ class Kind(BaseKind):
     rules: Mapping[str, Rule]
     errors: tuple[OnError, ...]
     events: Events
+    inventory: Inventory
     # Whether an empty replacement is better than none, when the resource is deleted from outside.
     recreate: bool = True
     # AWS adds parts to a new resource, which a listing that lags leaves out. It gets one more look after the lag.
@@ -268,6 +287,10 @@ class Kind(BaseKind):
     def schema(self) -> Struct:
         members = (*self.create_only, *(name for facet in self.facets for name in (*facet.fields, *facet.options)))
         return build_schema(self.service.client, self.creates, members, self.rules)
+
+    @property
+    def is_assigned(self) -> bool:
+        return isinstance(self.identity, Assigned)
 
     @property
     def taggable(self) -> bool:

@@ -2,29 +2,33 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from enum import StrEnum
+from dataclasses import dataclass, field, replace
 
+from undrift.controls import (
+    ADOPTION_FIELDS,
+    ANNOTATIONS,
+    DELETION_POLICY,
+    GROUP,
+    KNOWN,
+    REGION,
+    Controls,
+    DeletionPolicy,
+    check_annotations,
+    observes,
+    protects,
+    read_controls,
+)
 from undrift.ids import CLUSTER_SCOPED, DEFAULT_NAMESPACE, NAME, NAMESPACE, ResourceId
-from undrift.kind import BaseKind
+from undrift.kind import BaseKind, Kind, Named
 from undrift.kinds import KINDS
 from undrift.problems import Invalid, Path, Problem, suggestion
+from undrift.schema.dynamic import secret_paths
 from undrift.schema.reading import SpecReader
-from undrift.services.servicecatalog import CatalogKind
+from undrift.schema.types import Scalar, Struct
 from undrift.values import Doc, Json, canonical
 
 MAX_BYTES = 350 * 1024
 MAX_DEPTH = 30
-GROUP = "services.k8s.aws"
-REGION = f"{GROUP}/region"
-DELETION_POLICY = f"{GROUP}/deletion-policy"
-# Each of these limits what a reconciler may touch, so ignoring one could do damage.
-_UNSUPPORTED = tuple(
-    f"{GROUP}/{name}" for name in ("adoption-policy", "adoption-fields", "read-only", "ignore-field-drift")
-)
-_OURS = re.compile(r"^undrift/|services\.k8s\.aws/|^deletion-policy$")
-# ACK writes these itself.
-_INERT = (f"{GROUP}/adopted", f"sagemaker.{GROUP}/last-endpoint-config-for-update")
 _METADATA = ("name", "namespace", "labels", "annotations")
 # What Kubernetes adds to a stored object. It says nothing of the desired state.
 SERVER_METADATA = (
@@ -32,12 +36,6 @@ SERVER_METADATA = (
     *("generation", "managedFields", "ownerReferences", "resourceVersion", "selfLink", "uid"),
 )
 _TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
-_ANNOTATIONS = ("metadata", "annotations")
-
-
-class DeletionPolicy(StrEnum):
-    DELETE = "delete"
-    RETAIN = "retain"
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,10 @@ class Manifest:
     spec: Doc
     region: str | None
     deletion_policy: DeletionPolicy
+    controls: Controls = field(default_factory=Controls)
+    protected: bool = False
+    # It lacks something that a create needs.
+    partial: bool = False
     # What a lenient reading let through.
     warnings: tuple[Problem, ...] = field(default=())
 
@@ -60,11 +62,28 @@ def read_manifest(
     resource = identify(document, namespace)
     kind = _kind(document, resource, kinds)
     reader = SpecReader(resource.namespace, kinds)
-    spec = reader.read(kind.schema, document.get("spec") or {}, ("spec",))
-    problems = reader.problems
-    if kind.check and all(problem.unknown for problem in problems):
-        problems += [Problem(("spec", *each.path), each.message) for each in kind.check(spec)]
-    problems += _check_reach(document, kind, resource, spec)
+    problems, annotations = reader.problems, annotations_of(document)
+    try:
+        controls = read_controls(kind, annotations)
+    except Invalid as invalid:
+        controls = Controls(observe=True)
+        problems += invalid.problems
+    lax = controls.never_creates and isinstance(kind, Kind)
+    schema = (
+        Struct({name: replace(each, required=False) for name, each in kind.schema.fields.items()})
+        if lax
+        else kind.schema
+    )
+    spec = reader.read(schema, document.get("spec") or {}, ("spec",))
+    if all(problem.unknown for problem in problems):
+        problems += _check_names(kind, controls, spec)
+    partial = any(each.required and name not in (spec or ()) for name, each in kind.schema.fields.items())
+    if kind.check and all(problem.unknown for problem in problems) and not partial:
+        found = [Problem(("spec", *each.path), each.message) for each in kind.check(spec)]
+        # A problem with no field of its own says that something is missing.
+        partial = lax and any(each.path == ("spec",) for each in found)
+        problems += [each for each in found if not (lax and each.path == ("spec",))]
+    problems += _check_reach(resource, spec)
     in_spec = [each.name for each in kind.schema.fields.values()]
     for key in document.keys() - _TOP_LEVEL:
         advice = "; it belongs under spec" if key in in_spec else suggestion(key, _TOP_LEVEL)
@@ -72,9 +91,8 @@ def read_manifest(
     problems += _check_metadata(document)
     if errors := [problem for problem in problems if not (lenient and problem.unknown)]:
         raise Invalid(*errors)
-    return Manifest(
-        resource, kind, spec, _annotations(document).get(REGION), deletion_policy(document), tuple(problems)
-    )
+    region, policy = annotations.get(REGION), deletion_policy(document)
+    return Manifest(resource, kind, spec, region, policy, controls, protects(annotations), partial, tuple(problems))
 
 
 def check_size(document: Json) -> None:
@@ -120,7 +138,9 @@ def deletion_policy(document: Doc) -> DeletionPolicy:
     """Raises Invalid for any fault in the metadata, because it may have been meant to prevent a delete."""
     if problems := list(_check_metadata(document)):
         raise Invalid(*problems)
-    return DeletionPolicy(_annotations(document).get(DELETION_POLICY, DeletionPolicy.DELETE))
+    if observes(annotations_of(document)):
+        return DeletionPolicy.RETAIN
+    return DeletionPolicy(annotations_of(document).get(DELETION_POLICY, DeletionPolicy.DELETE))
 
 
 def _kind(document: Doc, resource: ResourceId, kinds: Mapping[str, BaseKind]) -> BaseKind:
@@ -131,11 +151,29 @@ def _kind(document: Doc, resource: ResourceId, kinds: Mapping[str, BaseKind]) ->
     return kind
 
 
-def _check_reach(document: Doc, kind: BaseKind, resource: ResourceId, spec: Doc) -> Iterator[Problem]:
-    if not isinstance(kind, CatalogKind):
-        return
-    if REGION in _annotations(document):
-        yield Problem((*_ANNOTATIONS, REGION), "does not apply to this kind, whose secrets are in the stack's region")
+def _check_names(kind: BaseKind, controls: Controls, spec: Doc) -> Iterator[Problem]:
+    """Also gives the spec the name from `adoption-fields`, where it has none."""
+    source = kind.identity.source if isinstance(kind, Kind) and isinstance(kind.identity, Named) else None
+    for path in secret_paths(spec):
+        if not isinstance(kind, Kind):
+            yield Problem(("spec", path.partition(".")[0]), "takes no dynamic reference; use parametersFrom")
+        elif path in kind.create_only and isinstance(kind.schema.fields[path].type, Scalar):
+            yield Problem(
+                ("spec", kind.schema.spell(path)), "is part of what identifies the resource, so it cannot hold a secret"
+            )
+    if isinstance(source, str) and controls.key:
+        if kind.claim("", "", spec.setdefault(source, controls.key)) != kind.claim("", "", controls.key):
+            yield Problem(
+                (*ANNOTATIONS, ADOPTION_FIELDS), f"names another resource than spec.{kind.schema.spell(source)}"
+            )
+    elif isinstance(kind, Kind) and controls.never_creates and not controls.key:
+        named = source in spec if isinstance(source, str) else source and all(name in spec for name in kind.create_only)
+        # A resource that undrift has made may be put under observation without an id.
+        if not named and (source or not controls.observe):
+            yield Problem(ANNOTATIONS, f'{ADOPTION_FIELDS} must say which one, as {{"{kind.inventory.field}": "..."}}')
+
+
+def _check_reach(resource: ResourceId, spec: Doc) -> Iterator[Problem]:
     for index, each in enumerate((spec and spec.get("secretTransforms")) or ()):
         source = ((each or {}).get("addKeysFrom") or {}).get("secretRef") or {}
         if (source.get("namespace") or resource.namespace) != resource.namespace:
@@ -143,10 +181,10 @@ def _check_reach(document: Doc, kind: BaseKind, resource: ResourceId, spec: Doc)
             yield Problem(at, f"a secret must be inside the namespace {resource.namespace}")
 
 
-def _annotations(document: Doc) -> Doc:
+def annotations_of(document: Doc) -> Doc:
     annotations = document["metadata"].get("annotations") or {}
     if not isinstance(annotations, dict):
-        raise Invalid(Problem(_ANNOTATIONS, "expected a mapping"))
+        raise Invalid(Problem(ANNOTATIONS, "expected a mapping"))
     return annotations
 
 
@@ -156,23 +194,7 @@ def _check_metadata(document: Doc) -> Iterator[Problem]:
     for key in metadata:
         if key not in (*_METADATA, *SERVER_METADATA):
             yield Problem(("metadata", key), f"unknown field{suggestion(key, _METADATA)}")
-    for key in (REGION, DELETION_POLICY, *_UNSUPPORTED):
+    for key in KNOWN:
         if isinstance(metadata.get("labels"), dict) and key in metadata["labels"]:
             yield Problem(("metadata", "labels", key), "belongs under metadata.annotations")
-    yield from _check_annotations(_annotations(document))
-
-
-def _check_annotations(annotations: Doc) -> Iterator[Problem]:
-    for key, value in annotations.items():
-        at = (*_ANNOTATIONS, key)
-        if key == REGION:
-            if not (isinstance(value, str) and re.fullmatch(r"[a-z]{2,4}(-[a-z]+)+-\d+", value)):
-                yield Problem(at, "expected a region such as eu-west-1")
-        elif key == DELETION_POLICY:
-            if value not in tuple(DeletionPolicy):
-                yield Problem(at, "must be delete or retain")
-        elif key in _UNSUPPORTED:
-            if str(value).lower() not in ("", "false"):
-                yield Problem(at, "undrift does not support this annotation, and will not ignore it")
-        elif _OURS.search(key) and key not in _INERT:
-            yield Problem(at, f"unknown annotation{suggestion(key, (REGION, DELETION_POLICY))}")
+    yield from check_annotations(annotations_of(document))

@@ -14,6 +14,8 @@ class Settled:
     usable: bool = True
     # Seconds until the next look, for a state that changes without an event.
     recheck: int | None = None
+    # False when something is left to do that undrift has been told not to do.
+    synced: bool = True
 
 
 @dataclass(frozen=True)

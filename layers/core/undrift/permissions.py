@@ -1,6 +1,15 @@
 """The IAM permissions that the reconciler needs for a kind, derived from the operations it declares."""
 
+from undrift.facets import using_keys_through
 from undrift.kind import BaseKind, Grant
+
+# For dynamic references.
+SECRET_GRANTS = (
+    Grant(("secretsmanager:GetSecretValue",), ("arn:{partition}:secretsmanager:*:{account}:secret:undrift/*",)),
+    Grant(("ssm:GetParameter",), ("arn:{partition}:ssm:*:{account}:parameter/undrift/*",)),
+    using_keys_through("secretsmanager", "Decrypt"),
+    using_keys_through("ssm", "Decrypt"),
+)
 
 
 def grants_for(kind: BaseKind) -> tuple[Grant, ...]:

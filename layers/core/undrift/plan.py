@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from undrift.attempts import CREATE, REVISIONS, Applied, Attempt, Stage
 from undrift.aws import Call
-from undrift.diff import compare, declared_paths, empty_value, top_level
+from undrift.diff import Difference, compare, declared_paths, empty_value, top_level
 from undrift.kind import TAGS, Change, Facet, Kind, Refused
 from undrift.observed import Busy, Failed, Observed, UpdateFailure
 from undrift.outcome import Retrying, Setback, Terminal, Waiting, cannot_change
@@ -25,10 +25,12 @@ class Wanted:
     # Fields left out of the spec because a reference in them is not resolved.
     unresolved: frozenset[str] = frozenset()
 
-    def completed(self, kind: Kind, resource_id: str, uid: str) -> "Wanted":
+    def completed(self, kind: Kind, resource_id: str, uid: str, *, adopted: bool = False) -> "Wanted":
         """With what is declared without being written: the ownership tags, and no access beyond what is given."""
         fields = kind.schema.fields
-        no_access = {name: empty_value(each.type) for name, each in fields.items() if each.grants_access}
+        no_access = {
+            name: empty_value(each.type) for name, each in fields.items() if each.grants_access and not adopted
+        }
         spec = {name: value for name, value in (no_access | self.spec).items() if name not in self.unresolved}
         if kind.taggable:
             spec[TAGS] = {**spec.get(TAGS, {}), OWNER_TAG: uid, ID_TAG: resource_id[:256]}
@@ -51,6 +53,10 @@ class Plan:
     setbacks: list[Setback] = field(default_factory=list)
     # Paths, in ACK's names, at which AWS has moved away from a value that was once read back equal.
     drifted: list[str] = field(default_factory=list)
+    # Every difference: those that are drift, those that an edit has made, and those in fields that cannot change.
+    drift: list[Difference] = field(default_factory=list)
+    edits: list[Difference] = field(default_factory=list)
+    fixed: list[Difference] = field(default_factory=list)
 
 
 def decide(kind: Kind, wanted: Wanted, observed: Observed, applied: Applied, now: float) -> Plan:
@@ -160,14 +166,16 @@ class _Planner:
         kind, spec, applied = self.kind, self.wanted.spec, self.plan.applied
         sent, now_declared = applied.memos.get(CREATE, {}), write_only_digests(kind, spec)
         shown = [name for name in kind.create_only if name not in (*self.wanted.unresolved, *now_declared)]
-        changed = [
-            each.path for each in compare(kind.schema, shown, spec, self.observed.spec, applied.owned).differences
-        ]
+        self.plan.fixed += compare(kind.schema, shown, spec, self.observed.spec, applied.owned).differences
+        changed = [each.path for each in self.plan.fixed]
         changed += [name for name, value in sent.items() if value != now_declared[name]]
         self.plan.setbacks += [cannot_change(f"spec.{kind.schema.spell(path)}") for path in changed]
 
     def _review(self, facet: Facet, busy: bool) -> bool:
         """Plan for one facet, and say whether it is in sync."""
+        ours = {*self.wanted.spec, *map(top_level, self.plan.applied.owned)}
+        if ours.isdisjoint(facet.fields) and facet.name not in self.attempts:
+            return True
         hidden = self._unreadable(facet)
         digested = digest(pick(self.wanted.spec, (*facet.fields, *facet.follows)))
         last = self.attempts.get(facet.name)
@@ -232,9 +240,13 @@ class _Planner:
         def under(paths: Mapping[str, str], root: str) -> dict[str, str]:
             return {path: value for path, value in paths.items() if path == root or path.startswith(f"{root}.")}
 
-        for each in change.differences if facet.reports_drift else ():
-            if (declared := under(self.declared, each.path)) and declared == under(self.plan.applied.owned, each.path):
+        for each in change.differences:
+            declared = under(self.declared, each.path)
+            if facet.reports_drift and declared and declared == under(self.plan.applied.owned, each.path):
                 self.plan.drifted.append(f"spec.{self.kind.schema.spell(each.path)}")
+                self.plan.drift.append(each)
+            else:
+                self.plan.edits.append(each)
 
     def _plan_write(self, facet: Facet, change: Change, digested: str, last: Attempt | None) -> bool:
         """Add a step or a setback. False means that the facet needs neither."""

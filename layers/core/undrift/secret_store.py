@@ -58,10 +58,10 @@ def json_object(value: Json) -> Doc | None:
 
 def redact(text: str, secrets: Iterable[Json]) -> str:
     """Take out each value that is in any of these, as it is and as JSON, Python or a URL would spell it."""
-    leaves = {leaf for each in secrets for leaf in _leaves(each) if len(leaf) >= _SHORTEST}
+    found = {leaf for each in secrets for leaf in leaves(each) if len(leaf) >= _SHORTEST}
     spellings = {
         spelling
-        for leaf in leaves
+        for leaf in found
         for spelling in (leaf, json.dumps(leaf)[1:-1], repr(leaf)[1:-1], quote(leaf, safe="", errors="replace"))
     }
     for spelling in sorted(spellings, key=lambda each: (-len(each), each)):
@@ -69,12 +69,12 @@ def redact(text: str, secrets: Iterable[Json]) -> str:
     return text.replace("\0", REDACTED)
 
 
-def _leaves(value: Json) -> Iterator[str]:
+def leaves(value: Json) -> Iterator[str]:
     if isinstance(value, dict | list):
         for member in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(member)
+            yield from leaves(member)
     elif isinstance(value, str):
         yield value
-        yield from _leaves(json_object(value))
+        yield from leaves(json_object(value))
     elif not (value is None or isinstance(value, bool)):
         yield canonical(value)

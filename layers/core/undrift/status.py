@@ -13,6 +13,9 @@ RECOVERABLE = "ACK.Recoverable"
 REFERENCES = "ACK.ReferencesResolved"
 DRIFTED = "Drifted"
 PAUSED = "Paused"
+CONTESTED = "Contested"
+# The reason for which an observed resource is not synced.
+OBSERVED = "Observed"
 # The terminal reasons for which the resource in AWS is left alone.
 ALREADY_EXISTS, ALREADY_MANAGED, OWNERSHIP_LOST = NOT_OURS = ("AlreadyExists", "AlreadyManaged", "OwnershipLost")
 # In the place of the paths that have drifted.
@@ -38,6 +41,8 @@ class Findings:
     # The paths that differ now, and those that differed at any time during the pass.
     drifted: Sequence[str] | None = None
     drift_seen: Sequence[str] = ()
+    paused: Condition | None = None
+    contested: Condition | None = None
 
 
 def build_status(previous: Doc, version: str, outcome: Outcome, findings: Findings, now: float) -> Doc:
@@ -45,8 +50,10 @@ def build_status(previous: Doc, version: str, outcome: Outcome, findings: Findin
         **_from_outcome(outcome),
         REFERENCES: findings.references or _recalled(previous, REFERENCES) or Condition(None, "NotChecked"),
         DRIFTED: _drift(_recalled(previous, DRIFTED), findings, outcome),
-        PAUSED: Condition(False, "NotPaused"),
+        PAUSED: findings.paused or Condition(False, "NotPaused"),
     }
+    if (contested := findings.contested or _recalled(previous, CONTESTED)) and contested.holds:
+        conditions[CONTESTED] = contested
     return {
         **(previous if findings.fields is None else findings.fields),
         "observedVersion": version,
@@ -74,8 +81,8 @@ def _from_outcome(outcome: Outcome) -> dict[str, Condition]:
     said = Condition(False, outcome.reason, outcome.message)
     retrying = unfinished(outcome)
     return {
-        READY: replace(said, holds=isinstance(outcome, Settled) and outcome.usable),
-        SYNCED: Condition(True, "Synced") if isinstance(outcome, Settled) else said,
+        READY: replace(said, holds=isinstance(outcome, Settled) and outcome.usable and outcome.synced),
+        SYNCED: Condition(True, "Synced") if isinstance(outcome, Settled) and outcome.synced else said,
         TERMINAL: replace(said, holds=True) if isinstance(outcome, Terminal) else Condition(False, "NoError"),
         RECOVERABLE: (
             Condition(True, retrying.reason, retrying.message)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
@@ -51,6 +51,14 @@ def compact(structure: Mapping[str, Json]) -> Doc:
 
 def pick(source: Mapping[str, Json], keys: Iterable[str]) -> Doc:
     return {key: source[key] for key in keys if key in source}
+
+
+def map_strings(value: Json, change: Callable[[str], str]) -> Json:
+    if isinstance(value, dict):
+        return {key: map_strings(member, change) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def timestamp(seconds: float) -> str:

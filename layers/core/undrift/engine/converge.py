@@ -1,21 +1,27 @@
 """Bringing a resource to its manifest: resolve, then observe, decide and act until a read shows nothing to do."""
 
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from undrift.attempts import REVISIONS, Applied, Stage
 from undrift.aws import Api, CallFailed
 from undrift.diff import declared_paths
 from undrift.engine import brokered
 from undrift.engine.creation import create
-from undrift.engine.errors import after_failure
+from undrift.engine.errors import after_failure, secrets_explained
+from undrift.engine.journal import fight_pause
+from undrift.engine.outlook import foresee, foresee_create
 from undrift.engine.presence import answer_to, locate, read_facets
-from undrift.engine.references import drop_links, resolve
+from undrift.engine.references import drop_links, link_to, resolve
 from undrift.engine.run import IN_FLIGHT_SECONDS, Halt, Run
 from undrift.kind import Kind, View, nickname
 from undrift.manifest import Manifest
 from undrift.observed import Failed, Observed, Resting, Usable
 from undrift.outcome import Outcome, Setback, Settled, Waiting, combine
 from undrift.plan import Plan, Step, Wanted, decide, next_round, paths_of
+from undrift.schema.dynamic import secret_paths
+from undrift.schema.ignoring import leave_alone
+from undrift.secret_values import watchers_of
 from undrift.services.servicecatalog import CatalogKind
 from undrift.tables.record import Identity, Offer
 from undrift.values import Doc, pick
@@ -24,23 +30,38 @@ _MAX_ROUNDS = 6
 
 
 def converge(run: Run, manifest: Manifest) -> Outcome:
-    run.resource.policy = manifest.deletion_policy
+    run.resource.policy, run.resource.protected = manifest.deletion_policy, manifest.protected
+    run.controls = manifest.controls
     kind = manifest.kind
     if isinstance(kind, CatalogKind):
         return brokered.converge(run, kind, manifest)
     assert isinstance(kind, Kind)
     resolution = resolve(run, manifest.spec, kind.create_fields)
     setbacks = list(resolution.setbacks)
+    run.outlook.unknown = [f"spec.{kind.schema.spell(name)}" for name in sorted(resolution.wanted.unresolved)]
     try:
-        outcome = _rounds(run, kind, manifest, resolution.wanted, setbacks)
+        wanted, watched = _with_secrets(run, resolution.wanted)
+        outcome = _rounds(run, kind, manifest, wanted, setbacks)
     except Halt as halt:
         return combine([*halt.setbacks, *setbacks], Settled())
     if isinstance(outcome, Settled):
         # Only now is it certain that the resource no longer uses what its manifest no longer names.
-        drop_links(run, keep=resolution.targets)
+        drop_links(run, keep=resolution.targets | watched)
         for target in resolution.to_wake if run.written else ():
             run.runtime.poke(target)
     return outcome
+
+
+def _with_secrets(run: Run, wanted: Wanted) -> tuple[Wanted, set[str]]:
+    """Also gives the edges by which a secret's rotation finds this resource."""
+    if not (paths := set(secret_paths(wanted.spec))):
+        return wanted, set()
+    run.resource.secret_paths = sorted(paths.union(run.resource.secret_paths))
+    watched = {watchers_of(each.store, each.name) for each in run.secrets.named_in(wanted.spec)}
+    for target in sorted(watched):
+        link_to(run, target)
+    with secrets_explained():
+        return replace(wanted, spec=run.secrets.fill(wanted.spec)), watched
 
 
 def _rounds(run: Run, kind: Kind, manifest: Manifest, resolved: Wanted, setbacks: list[Setback]) -> Outcome:
@@ -48,19 +69,29 @@ def _rounds(run: Run, kind: Kind, manifest: Manifest, resolved: Wanted, setbacks
     failed: set[str] = set()
     for _ in range(_MAX_ROUNDS):
         identity, observed = locate(run, kind, manifest, resolved.spec, setbacks)
-        wanted = resolved.completed(kind, run.key, run.resource.uid)
+        resource, place = run.resource, identity.place
+        run.outlook.claim = identity.key and kind.claim(place.account, place.region, identity.key)
+        wanted = (
+            resolved if resource.watched else resolved.completed(kind, run.key, resource.uid, adopted=resource.adopted)
+        )
         if observed is None:
+            foresee_create(run, kind, manifest, wanted, setbacks)
             create(run, kind, identity, wanted)
             continue
         api = run.api(kind, identity)
-        observed = read_facets(kind, api, observed, wanted.spec, run.resource.applied)
+        observed = read_facets(kind, api, observed, wanted.spec, resource.applied)
+        run.secrets.note_former(observed.spec, wanted.spec, resource.secret_paths)
+        wanted = _ignoring(run, kind, wanted, observed)
         if run.asked_again and isinstance(observed.phase, Failed) and not run.written:
             run.resource.applied.doubt(observed.phase.redo, run.now)
         plan = decide(kind, wanted, observed, run.resource.applied, run.now)
         _take_in(run, kind, identity, wanted.spec, observed, plan)
+        foresee(run, kind, plan, setbacks)
         steps = next_round(step for step in plan.steps if step.facet.name not in failed)
         if not steps:
             return combine([*plan.setbacks, *setbacks], _settled(manifest, observed))
+        if not plan.edits and (contested := fight_pause(run)):
+            return combine([contested, *plan.setbacks, *setbacks], Settled())
         updating = Waiting("Updating", "updating " + ", ".join(step.facet.name for step in steps))
         so_far = [*plan.setbacks, *setbacks]
         errors = _act(run, kind, api, wanted.spec, steps, updating, so_far)
@@ -71,8 +102,17 @@ def _rounds(run: Run, kind: Kind, manifest: Manifest, resolved: Wanted, setbacks
     return combine([Waiting("Updating", "there is more to do", ceiling=5), *setbacks], Settled())
 
 
+def _ignoring(run: Run, kind: Kind, wanted: Wanted, observed: Observed) -> Wanted:
+    spec, given_up = leave_alone(kind.schema, run.controls.ignored, wanted.spec, observed.spec)
+    owned = run.resource.applied.owned
+    for path in [each for each in owned if any(fnmatchcase(f"{each}.", f"{pattern}.*") for pattern in given_up)]:
+        del owned[path]
+    return replace(wanted, spec=spec)
+
+
 def _take_in(run: Run, kind: Kind, identity: Identity, spec: Doc, observed: Observed, plan: Plan) -> None:
-    run.resource.applied = plan.applied
+    # Nothing of a resource that is only watched becomes ours.
+    run.resource.applied = Applied() if run.resource.watched else plan.applied
     place = identity.place
     fields = observed.status | run.resource_metadata(place, arn=observed.arn)
     for facet in kind.facets:

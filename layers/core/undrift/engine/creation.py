@@ -9,9 +9,8 @@ from undrift.engine.errors import after_failure
 from undrift.engine.presence import claim_writes, claimed_by, take_claim
 from undrift.engine.run import IN_FLIGHT_SECONDS, Halt, Run
 from undrift.kind import Assigned, Kind
-from undrift.outcome import Terminal, Waiting
+from undrift.outcome import Waiting
 from undrift.plan import Wanted, write_only_digests
-from undrift.status import DELETED
 from undrift.tables.lease import LeaseLost
 from undrift.tables.record import Creation, Identity
 from undrift.tables.state import ClaimTaken
@@ -21,10 +20,6 @@ from undrift.values import Doc, digest, pick
 def create(run: Run, kind: Kind, identity: Identity, wanted: Wanted) -> None:
     """Returns once AWS has accepted the call. Raises Halt otherwise."""
     resource = run.resource
-    if resource.existed:
-        run.note(drifted=[DELETED], drift_seen=[DELETED])
-        if not kind.recreate:
-            raise Halt(Terminal("Missing", "deleted from outside; `undrift sync --recreate` makes a new, empty one"))
     if wanted.unresolved.intersection(kind.create_fields):
         # The references' own setbacks say why.
         raise Halt
@@ -36,7 +31,7 @@ def create(run: Run, kind: Kind, identity: Identity, wanted: Wanted) -> None:
         if not (recorded := run.runtime.state.intent(run.key)):
             # Only a later holder can have closed it.
             raise LeaseLost
-        call, attempt = recorded[0], last
+        call, attempt = replace(recorded[0], params=run.secrets.fill(recorded[0].params)), last
     else:
         attempt = _next_attempt(last, digest(spec), run.now)
         call = Call(kind.creates, kind.create(spec) | _token(run, kind))
@@ -80,7 +75,12 @@ def _record(run: Run, kind: Kind, identity: Identity, spec: Doc, call: Call, att
     owned = dict.fromkeys([*old.applied.owned, *declared_paths(kind.schema, spec)], "")
     memos = {CREATE: sent} if (sent := write_only_digests(kind, spec)) else {}
     run.record.resource = replace(
-        old, handle={}, creation=Creation(run.now), applied=Applied(owned, {CREATE: attempt}, memos)
+        old,
+        watched=False,
+        adopting=False,
+        handle={},
+        creation=Creation(run.now),
+        applied=Applied(owned, {CREATE: attempt}, memos),
     )
     if isinstance(kind.identity, Assigned):
         identity = replace(identity, key=None)

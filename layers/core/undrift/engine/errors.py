@@ -1,11 +1,15 @@
 """What a failed write means for its facet and for the pass."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from undrift.attempts import Attempt, Stage
 from undrift.aws import CallFailed
+from undrift.engine.run import Halt
 from undrift.kind import Kind, Verdict
-from undrift.outcome import Retrying, Setback, Waiting
+from undrift.outcome import Retrying, Setback, Terminal, Waiting
+from undrift.secret_store import SecretNotFound, SecretProblem
 
 
 def explain(failure: CallFailed) -> str:
@@ -31,3 +35,14 @@ def after_failure(kind: Kind, attempt: Attempt, failure: CallFailed, now: float)
     if rule.verdict is Verdict.WAIT:
         return attempt, Waiting(failure.code, message)
     return attempt, Retrying(failure.code, message, ceiling=30 if rule.patience else 300)
+
+
+@contextmanager
+def secrets_explained() -> Iterator[None]:
+    """An event may tell of a secret that has been made or mended, but both are looked at again anyway."""
+    try:
+        yield
+    except SecretNotFound as absence:
+        raise Halt(Retrying("SecretNotFound", str(absence), ceiling=60)) from None
+    except SecretProblem as problem:
+        raise Halt(Terminal("InvalidSecret", str(problem), recheck=300)) from None

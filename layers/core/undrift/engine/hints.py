@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from undrift.engine.runtime import Runtime
-from undrift.events import describe_event, touched_claims
-from undrift.ids import is_reserved
-from undrift.values import canonical
+from undrift.events import attribution, describe_event, role_of, touched_claims, touched_secrets
+from undrift.ids import ResourceId, is_reserved
+from undrift.tables.pauses import SUFFIX, Pause, pause_id
+from undrift.values import Doc, canonical
 
 
 @dataclass(frozen=True)
@@ -15,8 +16,11 @@ class Hint:
     key: str
     # For the log. Nothing is decided by it.
     cause: str
-    by_event: bool = False
+    # The event that it comes from, for the history.
+    event: Doc | None = None
     delay: int = 0
+    # That event was a break-glass role's.
+    break_glass: bool = False
 
 
 class Unparsable(Exception):
@@ -31,12 +35,29 @@ def read_hints(runtime: Runtime, body: str) -> list[Hint]:
             key, cause = message["id"], message["cause"]
             if not (key and isinstance(key, str)):
                 raise ValueError("the id is not text")
-            return [] if is_reserved(key) else [Hint(key, str(cause))]
+            key = key.removesuffix(SUFFIX)
+            return (
+                []
+                if is_reserved(key) or (key != message["id"] and not ResourceId.parse(key))
+                else [Hint(key, str(cause))]
+            )
         claims = touched_claims(message, runtime.kinds, runtime.settings.own_role)
-        cause = describe_event(message) if claims else ""
+        secrets = touched_secrets(message)
+        cause, event = (describe_event(message), attribution(message)) if claims or secrets else ("", None)
+        glass = role_of(message["detail"]).rpartition("/")[2] in filter(
+            None, runtime.settings.break_glass_roles.split(",")
+        )
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise Unparsable(f"{type(error).__name__}: {error}") from error
-    return [Hint(owner, cause, by_event=True) for claim in claims for owner in runtime.state.owners(claim)]
+    owners = [Hint(owner, cause, event, break_glass=glass) for claim in claims for owner in runtime.state.owners(claim)]
+    return owners + [Hint(each.key, cause, event) for secret in secrets for each in runtime.state.dependants(secret)]
+
+
+def honour_break_glass(runtime: Runtime, hint: Hint) -> None:
+    """The one thing that is decided by a hint. If the event is lost, or a resync comes first, the edit is undone."""
+    if hint.break_glass and hint.event:
+        reason = f"a break-glass role made a change ({hint.event['eventName']})"
+        runtime.desired.put_pause(Pause(pause_id(hint.key), hint.event["at"], None, reason, hint.event["principal"]))
 
 
 def send_hints(runtime: Runtime, hints: Sequence[Hint]) -> None:

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from undrift.attempts import CREATE, Applied
 from undrift.aws import Api
+from undrift.controls import ADOPTION_FIELDS, REGION
 from undrift.diff import project, top_level
 from undrift.engine.run import Halt, Run
 from undrift.kind import TAGS, Assigned, BaseKind, Kind, Named, View
-from undrift.manifest import REGION, Manifest
+from undrift.manifest import Manifest
 from undrift.observed import Gone, Observed, Unreadable
 from undrift.outcome import Setback, Terminal, Waiting, cannot_change
 from undrift.schema.types import ID_TAG, OWNER_TAG
@@ -39,12 +40,16 @@ def locate(
     if wanted is None:
         # The references' own setbacks say why it has no name yet.
         raise Halt
-    if known and not _same(kind, known, wanted):
+    if known and run.resource.watched and not _same(kind, known, wanted):
+        _forget_identity(run)
+    elif known and not _same(kind, known, wanted):
         if run.resource.released:
-            run.record.resource = Incarnation(run.runtime.new_id(), policy=run.resource.policy)
+            run.record.resource = _successor(run, run.runtime.new_id())
         elif observed := look_if_ours(run, kind, known):
             if known.place != wanted.place:
                 setbacks.append(cannot_change(f"{REGION} ({known.place.region})"))
+            elif kind.is_assigned and run.resource.adopted:
+                raise Halt(cannot_change(f"{ADOPTION_FIELDS} ({known.key})"))
             elif isinstance(kind.identity, Named) and callable(kind.identity.source):
                 # A name that is one field is among the create-only fields, which the plan reports.
                 raise Halt(cannot_change(f"its name ({known.key})"))
@@ -62,6 +67,8 @@ def locate(
             run.look_once_more(kind.service.lag)
         raise Halt(_conflict(run, kind, identity)) from None
     if observed is None:
+        # What comes under this name next is not what the manifest adopted.
+        run.resource.adopting = False
         _absent(run)
     return run.resource.identity or identity, observed
 
@@ -90,7 +97,13 @@ def look(run: Run, kind: Kind, identity: Identity, *, to_delete: bool = False) -
     if isinstance(observed.phase, Gone):
         resource.creation = None
         return None
-    if not _is_ours(kind, resource, observed):
+    standing = resource.watched, resource.adopting, resource.adopted
+    if _is_ours(kind, resource, observed):
+        resource.watched, resource.adopting = (
+            False,
+            resource.adopting and kind.taggable and not _is_tagged(resource, observed),
+        )
+    elif not _take_up(run, observed, to_delete=to_delete):
         tags = observed.spec.get(TAGS, {})
         # The tags may not show yet, or be those of this row's last resource, which had the same name.
         if creation and fresh and (tags.get(ID_TAG) == run.key[:256] if OWNER_TAG in tags else not creation.seen):
@@ -100,7 +113,14 @@ def look(run: Run, kind: Kind, identity: Identity, *, to_delete: bool = False) -
         # This is the one that was deleted, which says nothing of the one that has just been made.
         raise Halt(_PROPAGATING)
     if resource.claim is None:
-        take_claim(run, kind, replace(identity, key=key))
+        try:
+            take_claim(run, kind, replace(identity, key=key))
+        except Halt:
+            resource.watched, resource.adopting, resource.adopted = standing
+            raise
+    if resource.watched:
+        # Its birth is not noted, because that would later pass for proof that it is ours.
+        return observed
     resource.handle, resource.birth, resource.existed = observed.handle, observed.birth, True
     resource.applied.attempts.pop(CREATE, None)
     resource.creation = replace(creation, accepted=True, seen=True) if creation and fresh else None
@@ -155,9 +175,12 @@ def claimed_by(owner: str, identity: Identity) -> Terminal:
 def _wanted_identity(run: Run, kind: Kind, manifest: Manifest, spec: Doc) -> Identity | None:
     home = run.runtime.home
     place = home if kind.service.is_global else replace(home, region=manifest.region or home.region)
+    if elsewhere := set(manifest.controls.where) - {place.account, manifest.region or home.region}:
+        message = f"{ADOPTION_FIELDS} names a resource in {' and '.join(sorted(elsewhere))}, where this manifest is not"
+        raise Halt(Terminal("NotFound", message))
     if isinstance(kind.identity, Assigned):
-        return Identity(place, None)
-    return Identity(place, key) if (key := kind.identity.key(spec)) else None
+        return Identity(place, manifest.controls.key)
+    return Identity(place, key) if (key := manifest.controls.key or kind.identity.key(spec)) else None
 
 
 def _same(kind: Kind, known: Identity, wanted: Identity) -> bool:
@@ -175,6 +198,8 @@ def _may_create_again(kind: Kind, creation: Creation) -> bool:
 
 def _is_ours(kind: Kind, resource: Incarnation, observed: Observed) -> bool:
     owner = observed.spec.get(TAGS, {}).get(OWNER_TAG)
+    if resource.adopting and resource.existed and observed.birth == resource.birth:
+        return True
     if owner is not None:
         return bool(owner == resource.uid)
     if not kind.taggable and resource.creation and not resource.creation.seen:
@@ -182,6 +207,27 @@ def _is_ours(kind: Kind, resource: Incarnation, observed: Observed) -> bool:
         return True
     # Someone may have removed the tag, or put a namesake in its place. Only the birth mark can tell which.
     return resource.birth is not None and observed.birth == resource.birth
+
+
+def _is_tagged(resource: Incarnation, observed: Observed) -> bool:
+    return bool(observed.spec.get(TAGS, {}).get(OWNER_TAG) == resource.uid)
+
+
+def _take_up(run: Run, observed: Observed, *, to_delete: bool) -> bool:
+    """Watch or adopt someone else's resource, if the manifest says so. It adopts once, and never a later namesake."""
+    resource, controls = run.resource, run.controls
+    if to_delete or resource.creation:
+        return False
+    adopts = controls.adoption and not resource.existed
+    # During a pause the manifest may yet take its request back.
+    if controls.observe or (adopts and run.pause):
+        resource.watched = True
+        return True
+    if adopts:
+        if run.runtime.settings.is_own(observed):
+            raise Halt(Terminal("PartOfUndrift", "it belongs to undrift's own stack, which undrift never manages"))
+        resource.watched, resource.adopting, resource.adopted = False, True, True
+    return bool(adopts)
 
 
 def look_if_ours(run: Run, kind: Kind, identity: Identity) -> Observed | None:
@@ -194,8 +240,13 @@ def look_if_ours(run: Run, kind: Kind, identity: Identity) -> Observed | None:
 def _forget_identity(run: Run) -> None:
     """Nothing of ours has the old identity, so the manifest is free to name another."""
     old = run.resource
-    run.record.resource = Incarnation(old.uid, policy=old.policy)
+    run.record.resource = _successor(run, old.uid)
     run.lease.commit(*([run.runtime.state.remove_claim(old.claim)] if old.claim else []))
+
+
+def _successor(run: Run, uid: str) -> Incarnation:
+    old = run.resource
+    return Incarnation(uid, policy=old.policy, protected=old.protected, secret_paths=old.secret_paths)
 
 
 def _absent(run: Run) -> None:
@@ -213,7 +264,5 @@ def _conflict(run: Run, kind: Kind, identity: Identity) -> Terminal:
             f"if it is the same one, tag it {OWNER_TAG}={run.resource.uid}"
         )
         return Terminal(OWNERSHIP_LOST, message)
-    message = (
-        f"{identity.key} already exists and does not belong to this manifest, so it is left alone; use another name"
-    )
-    return Terminal(ALREADY_EXISTS, message, recheck=_CONFLICT_RECHECK)
+    message = f"{identity.key} already exists and does not belong to this manifest, so it is left alone"
+    return Terminal(ALREADY_EXISTS, f"{message}; use another name, or adopt it", recheck=_CONFLICT_RECHECK)

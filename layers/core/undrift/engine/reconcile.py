@@ -1,24 +1,26 @@
 """One pass over one resource. Every trigger leads here, and what a pass does never depends on its trigger."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from undrift.aws import CallFailed
-from undrift.engine import brokered
+from undrift.engine import brokered, journal
 from undrift.engine.converge import converge
 from undrift.engine.errors import explain
 from undrift.engine.loops import Turn
 from undrift.engine.removal import delete, release
-from undrift.engine.run import IN_FLIGHT_SECONDS, Halt, Run
+from undrift.engine.run import IN_FLIGHT_SECONDS, Frozen, Halt, Run
 from undrift.engine.runtime import Runtime
 from undrift.engine.schedule import finish
 from undrift.outcome import Outcome, Retrying, Settled, Terminal, combine
 from undrift.problems import Invalid
 from undrift.services.servicecatalog import CatalogKind
-from undrift.status import Findings
+from undrift.status import OBSERVED, Findings
 from undrift.tables.desired import Row
 from undrift.tables.lease import Held, Lease, LeaseLost, Superseded, mark_dirty
 from undrift.tables.snapshot import read_snapshots
+from undrift.values import Doc
 
 _log = logging.getLogger(__name__)
 
@@ -31,35 +33,40 @@ class Result:
     drifted: tuple[str, ...] = ()
     # For a wait loop: its next turn, or None to end it.
     next_turn: Turn | None = None
+    contested: bool = False
 
 
-def on_hint(runtime: Runtime, key: str, deadline: float, *, by_event: bool = False) -> Result:
+def on_hint(runtime: Runtime, key: str, deadline: float, causes: Sequence[Doc] = ()) -> Result:
+    """`causes` are the events that led here. They are for the history, and for looking twice."""
     while True:
         try:
-            return _pass(runtime, key, deadline, turn=None, by_event=by_event)
+            return _pass(runtime, key, deadline, turn=None, causes=causes)
         except Held:
-            if mark_dirty(runtime.state, key, runtime.clock(), by_event=by_event):
+            if mark_dirty(runtime.state, key, runtime.clock(), causes):
                 return Result()
 
 
 def on_wake(runtime: Runtime, turn: Turn, deadline: float) -> Result:
     try:
-        return _pass(runtime, turn.id, deadline, turn=turn, by_event=False)
+        return _pass(runtime, turn.id, deadline, turn=turn, causes=())
     except Held:
         return Result(next_turn=turn.put_off())
     except Superseded:
         return Result()
 
 
-def _pass(runtime: Runtime, key: str, deadline: float, *, turn: Turn | None, by_event: bool) -> Result:
+def _pass(runtime: Runtime, key: str, deadline: float, *, turn: Turn | None, causes: Sequence[Doc]) -> Result:
     loop = turn.loop if turn and not turn.poke else None
     lease = Lease.take(runtime.state, key, runtime.new_id, runtime.clock(), deadline + IN_FLIGHT_SECONDS, loop)
     try:
         # Read only now: an edit after this read meets the lease, and marks it dirty.
         (snapshot,) = read_snapshots(runtime.desired, runtime.state, [key])
-        run = Run(runtime, lease, snapshot.row, snapshot.stored, deadline)
+        run = Run(runtime, lease, snapshot.row, snapshot.stored, deadline, pause=snapshot.pause(runtime.clock()))
+        journal.suspect(run, [*lease.causes, *causes])
         outcome = _work(run)
-        next_turn = finish(run, outcome, turn, by_event=by_event)
+        outcome = replace(outcome, message=run.secrets.hide(outcome.message))
+        journal.close(run, outcome)
+        next_turn = finish(run, outcome, turn, by_event=bool(causes))
     except LeaseLost:
         _log.warning("the lease on %s passed to another holder", key)
         # A release that the SDK sent twice looks the same, and it may have named this loop. The next turn tells.
@@ -67,7 +74,8 @@ def _pass(runtime: Runtime, key: str, deadline: float, *, turn: Turn | None, by_
     except Exception:
         lease.abandon(runtime.clock())
         raise
-    return Result(outcome, tuple(run.written), tuple(run.findings.drift_seen), next_turn)
+    journal.announce(run)
+    return Result(outcome, tuple(run.written), tuple(run.findings.drift_seen), next_turn, run.record.contested)
 
 
 def _work(run: Run) -> Outcome:
@@ -82,6 +90,8 @@ def _work(run: Run) -> Outcome:
         return Terminal("InvalidManifest", str(invalid))
     except Halt as halt:
         return combine(halt.setbacks, Settled())
+    except Frozen as frozen:
+        return combine(frozen.setbacks, _held_back(run))
     except CallFailed as failure:
         return Retrying(failure.code, explain(failure))
     except LeaseLost:
@@ -91,9 +101,17 @@ def _work(run: Run) -> Outcome:
         # committed is dropped, as if it had crashed.
         _log.exception("the pass over %s failed", run.key)
         run.lease.revert()
-        run.findings = Findings()
+        run.findings, run.unsaved = Findings(), []
         _take_in_row(run)
         return Retrying("InternalError", f"{type(error).__name__} in undrift; see the reconciler's log")
+
+
+def _held_back(run: Run) -> Settled:
+    if run.pause is None:
+        differs = ", ".join(run.findings.drifted or ["the manifest"])
+        return Settled(OBSERVED, f"it is only observed, and differs from {differs}", synced=False)
+    # A pause of many resources may be lifted without a word to this one.
+    return Settled("Paused", f"there is work to do, and {run.pause}", recheck=120, synced=False)
 
 
 def _follow(run: Run, row: Row) -> Outcome:
@@ -111,6 +129,8 @@ def _take_in_row(run: Run) -> None:
         return
     if row.version != record.version:
         record.version, record.idle_turns = row.version, 0
+        by = [{"principal": row.author} if row.author else journal.UNKNOWN]
+        run.chronicle("delete" if row.delete else "apply", version=row.version, by=by)
     if row.sync and row.sync != record.sync:
         record.sync, record.idle_turns, run.asked_again = row.sync, 0, True
         applied = run.resource.applied

@@ -71,6 +71,10 @@ def require_target(run: Run, target: str, export: str) -> str:
     return str(resolution.wanted.spec[export])
 
 
+def targets_of(spec: Doc) -> set[str]:
+    return {str(link.target) for link in _links(spec)}
+
+
 def link_to(run: Run, target: str) -> None:
     """See that there is an edge to the target, by which it can find this resource."""
     if target not in run.record.links:

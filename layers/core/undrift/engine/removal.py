@@ -4,16 +4,17 @@ from dataclasses import replace
 
 from undrift.attempts import DELETE, Attempt, Stage
 from undrift.aws import CallFailed
+from undrift.controls import PROTECT, DeletionPolicy
 from undrift.engine import brokered
 from undrift.engine.converge import converge
 from undrift.engine.errors import explain
 from undrift.engine.presence import answer_to, look_if_ours, names_known_resource
 from undrift.engine.references import drop_links, holders
-from undrift.engine.run import Halt, Run
+from undrift.engine.run import Frozen, Halt, Run
 from undrift.kind import Blocked, Kind
-from undrift.manifest import DeletionPolicy, Manifest, deletion_policy
+from undrift.manifest import Manifest, deletion_policy
 from undrift.observed import Busy, Observed
-from undrift.outcome import Outcome, Retrying, Settled, Waiting, unfinished
+from undrift.outcome import Outcome, Retrying, Settled, Terminal, Waiting, unfinished
 from undrift.problems import Invalid
 from undrift.services.servicecatalog import CatalogKind
 from undrift.tables.desired import Row, RowChanged
@@ -57,6 +58,13 @@ def _begin(run: Run, row: Row) -> None:
         # The resource that this id once had was let go, and this row does not ask for it back.
         run.record.resource = Incarnation(run.runtime.new_id())
     resource = run.resource
+    if manifest.protected if manifest else resource.protected or row.protected:
+        protected = Terminal(
+            "Protected", f"the delete is held by {PROTECT}; apply the manifest again, with or without it"
+        )
+        raise Halt(protected, *(_keep_up(run, manifest) if manifest else ()))
+    if run.pause:
+        raise Frozen(*(_keep_up(run, manifest) if manifest and resource.identity else ()))
     if resource.identity:
         resource.policy = manifest.deletion_policy if manifest else _cautious_policy(row, resource.policy)
         if in_use := _in_use(run):
@@ -92,7 +100,10 @@ def _in_use(run: Run) -> Waiting | None:
 
 def _keep_up(run: Run, manifest: Manifest) -> list[Waiting | Retrying]:
     """The wait may be long, and the resource is in use, so its drift is still repaired."""
-    pending = unfinished(converge(run, manifest))
+    try:
+        pending = unfinished(converge(run, manifest))
+    except Frozen:
+        return []
     return [pending] if pending else []
 
 
@@ -103,6 +114,7 @@ def _destroy(run: Run, kind: Kind, identity: Identity) -> None:
     # Asked again, because one may have taken hold just before the delete was recorded. None can from now on.
     if in_use := _in_use(run):
         raise Halt(in_use)
+    run.may_write()
     attempts = run.resource.applied.attempts
     last = attempts.get(DELETE)
     if isinstance(observed.phase, Busy):
@@ -133,7 +145,8 @@ def _remains(run: Run, kind: Kind, identity: Identity) -> Observed | None:
     observed = look_if_ours(run, kind, run.resource.identity or identity)
     if observed is None and run.now < run.resource.late_until:
         raise Halt(Waiting("Deleting", "a create that got no answer may yet take effect", ceiling=10))
-    if observed and run.stored:
+    # Without the secrets at hand, what AWS shows could not be cleaned of them.
+    if observed and run.stored and not run.resource.secret_paths:
         run.note(fields=run.stored.status | observed.status)
     return observed
 
@@ -143,6 +156,7 @@ def _conclude(run: Run) -> Outcome:
     writes = _letting_go(run)
     run.record.resource = Incarnation(run.runtime.new_id())
     run.note(fields={})
+    run.record.incident = {}
     try:
         run.lease.commit(run.runtime.desired.remove_if_deleting(run.key), *writes)
     except RowChanged:

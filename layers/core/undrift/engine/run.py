@@ -1,21 +1,27 @@
 """The working state of one pass, which its steps share."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from undrift.aws import Api, Call, CallFailed, Place
+from undrift.controls import Controls
 from undrift.engine.runtime import Runtime
-from undrift.ids import ResourceId
+from undrift.ids import ResourceId, namespace_of
 from undrift.kind import BaseKind
 from undrift.outcome import Outcome, Setback, Waiting
+from undrift.secret_values import SecretValues
 from undrift.status import Findings, build_status
 from undrift.tables.desired import Row
 from undrift.tables.dynamo import Write
+from undrift.tables.history import put_entry
 from undrift.tables.lease import Lease
+from undrift.tables.pauses import Pause
 from undrift.tables.record import Identity, Incarnation, Record
 from undrift.tables.state import StoredStatus
-from undrift.values import Doc, digest
+from undrift.values import Doc, Json, digest, pick, timestamp
 
 # Long enough for one call to time out, and for the pass to finish in order after it.
 RESERVE_SECONDS = 35
@@ -29,6 +35,28 @@ class Halt(Exception):
     def __init__(self, *setbacks: Setback) -> None:
         super().__init__(setbacks)
         self.setbacks = setbacks
+
+
+class Frozen(Exception):
+    """The pass has come to a write, and may make none. These are the setbacks that it had met by then."""
+
+    def __init__(self, *setbacks: Setback) -> None:
+        super().__init__(setbacks)
+        self.setbacks = setbacks
+
+
+@dataclass
+class Outlook:
+    """What the pass's first read calls for, with no secret in it."""
+
+    # None until it is known.
+    exists: bool | None = None
+    claim: str | None = None
+    # Each has `field`, `declared`, `found` and a `cause`: edit, drift or create-only.
+    changes: list[Doc] = field(default_factory=list)
+    # Fields whose values come from something that does not exist yet.
+    unknown: list[str] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
 
 
 @dataclass
@@ -46,6 +74,25 @@ class Run:
     takes: dict[str, str] = field(default_factory=dict)
     # The operations that AWS has accepted.
     written: list[str] = field(default_factory=list)
+    pause: Pause | None = None
+    # The manifest's, once it has been read.
+    controls: Controls = field(default_factory=Controls)
+    # This is a preview, not a pass.
+    dry: bool = False
+    outlook: Outlook = field(default_factory=Outlook)
+    # Entries for the history.
+    unsaved: list[Doc] = field(default_factory=list)
+    saved: list[Doc] = field(default_factory=list)
+    # The next look must come within so many seconds.
+    look_in: float = math.inf
+
+    @cached_property
+    def secrets(self) -> SecretValues:
+        return SecretValues(self.runtime.clients, self.runtime.home, namespace_of(self.key))
+
+    @property
+    def frozen(self) -> bool:
+        return bool(self.dry or self.pause or self.controls.observe)
 
     @property
     def key(self) -> str:
@@ -92,14 +139,43 @@ class Run:
         """Have the sweep come back after so long, even if the resource has settled."""
         self.record.last_look_at = max(self.record.last_look_at, self.now + seconds)
 
+    def look_within(self, seconds: float) -> None:
+        self.look_in = min(self.look_in, seconds)
+
+    def chronicle(self, type_: str, **details: Json) -> None:
+        self.unsaved.append({"type": type_, "id": self.key, "time": timestamp(self.now), **details})
+
+    def history_writes(self) -> list[Write]:
+        """For the entries that are not saved yet. They must be committed."""
+        expires = self.now + float(self.runtime.settings.history_days) * 86_400
+        writes = []
+        for raw in self.unsaved:
+            entry = self.secrets.hide(raw) | pick(raw, ("type", "id", "time"))
+            self.record.entries += 1
+            position = f"{self.now:015.3f} {self.record.entries:09} {self.lease.holder}"
+            writes.append(put_entry(self.runtime.state, self.key, position, entry, expires))
+            self.saved.append(entry)
+        self.unsaved = []
+        return writes
+
+    def may_write(self) -> None:
+        if self.frozen:
+            raise Frozen
+
     def status_for(self, outcome: Outcome) -> StoredStatus:
         previous = self.stored.status if self.stored else {}
-        status = build_status(previous, self.record.version, outcome, self.findings, self.now)
+        findings = replace(self.findings, fields=self.secrets.hide(self.findings.fields))
+        status = build_status(previous, self.record.version, outcome, findings, self.now)
+        for each in status["conditions"]:
+            each["message"] = self.secrets.hide(each["message"])
         return StoredStatus(status, self.record.sync, digest(self.record.offer.values), self.takes)
 
     def record_intent(self, calls: Sequence[Call], outcome: Outcome, *writes: Write) -> None:
         """Store the calls before any is sent. Synced is cleared in the same transaction."""
+        self.may_write()
         state, stored = self.runtime.state, self.status_for(outcome)
+        calls = [replace(call, params=self.secrets.as_references(call.params)) for call in calls]
+        writes = (*writes, *self.history_writes())
         offer = self.record.offer
         self.record.offer = replace(offer, ready=False)
         self.record.has_intent = True
@@ -111,6 +187,7 @@ class Run:
         try:
             reply = api.send(call)
         except CallFailed as failure:
+            failure.reword(self.secrets.hide(failure.message))
             if failure.uncertain and self.kind:
                 # It may yet land, on top of a later write, and our own events are dropped.
                 self.look_once_more(IN_FLIGHT_SECONDS + self.kind.service.lag)

@@ -10,6 +10,7 @@ from undrift.aws import Clients, Place
 from undrift.engine.loops import Loops, Turn, loop_name
 from undrift.kind import BaseKind
 from undrift.kinds import KINDS
+from undrift.observed import Observed
 from undrift.osb.addresses import Exceptions
 from undrift.osb.transport import Request, Response, Server, exchange
 from undrift.tables.desired import DesiredTable
@@ -34,6 +35,16 @@ class Settings:
     # Hosts, with commas between them.
     plain_http_brokers: str = ""
     unverified_tls_brokers: str = ""
+    # Names of roles, with commas between them.
+    break_glass_roles: str = ""
+    history_days: str = "90"
+
+    def is_own(self, observed: Observed) -> bool:
+        """Whether a resource is the stack's reconciler role or wait loop, or one of its queues or functions."""
+        variables = observed.spec.get("Environment", {}).get("Variables", {})
+        queues = {url.rpartition("/")[2] for url in (self.hint_queue, self.dead_letter_queue)}
+        is_queue = ":sqs:" in observed.arn and observed.arn.rpartition(":")[2] in queues
+        return is_queue or observed.arn in (self.own_role, self.wait_loop) or "UNDRIFT_STATE_TABLE" in variables
 
     def to_environment(self) -> dict[str, str]:
         return {f"UNDRIFT_{name.upper()}": value for name, value in asdict(self).items() if value}

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from undrift.engine.journal import suspect
 from undrift.engine.loops import MAX_TURNS, Turn, loop_name
 from undrift.engine.references import news, wake_dependants
 from undrift.engine.run import Run
@@ -31,13 +32,14 @@ def finish(run: Run, outcome: Outcome, turn: Turn | None, *, by_event: bool) -> 
         writes = []
         if not wake_dependants(run):
             delays.append(5)
-    if by_event and not run.written and not delays:
-        _look_again(run)
+    if by_event and not run.written:
+        _look_again(run, soon=not delays)
     earlier = {record.loop}
     try:
         next_turn = _release(run, outcome, turn, delays, writes, dirty=False)
     except Dirty as dirty:
-        if dirty.by_event:
+        if dirty.causes:
+            suspect(run, dirty.causes)
             _look_again(run)
         earlier.add(record.loop)
         next_turn = _release(run, outcome, turn, [1], writes, dirty=True)
@@ -47,14 +49,15 @@ def finish(run: Run, outcome: Outcome, turn: Turn | None, *, by_event: bool) -> 
     return next_turn
 
 
-def _look_again(run: Run) -> None:
+def _look_again(run: Run, *, soon: bool = True) -> None:
     """An event can arrive before reads show its change: look soon, and once more when they must have caught up."""
-    run.record.second_look_at = run.now + SECOND_LOOK_SECONDS
+    if soon:
+        run.record.second_look_at = run.now + SECOND_LOOK_SECONDS
     run.look_once_more(run.kind.service.lag if run.kind else 0)
 
 
 def _closing_writes(run: Run, outcome: Outcome) -> list[Write]:
-    state, record, writes = run.runtime.state, run.record, []
+    state, record, writes = run.runtime.state, run.record, run.history_writes()
     # A create in doubt keeps its intent, to be replayed with the same token.
     if record.has_intent and not (run.resource.creation and not run.resource.creation.accepted):
         record.has_intent = False
@@ -82,6 +85,9 @@ def _release(
     record, now = run.record, run.now
     if record.second_look_at > now + 1:
         delays = [*delays, math.ceil(record.second_look_at - now)]
+    # The sweep is too coarse for what is this near.
+    if run.look_in <= 2 * OVERDUE_SECONDS:
+        delays = [*delays, max(1, math.ceil(run.look_in))]
     if delays:
         next_turn = _arrange_wake(run, turn, min(delays))
         due = record.loop.wake_at + OVERDUE_SECONDS if record.loop else now
@@ -120,7 +126,7 @@ def _resync(run: Run, outcome: Outcome) -> Due:
         return Due(UNSETTLED, run.record.last_look_at)
     if isinstance(outcome, Settled | Terminal) and outcome.recheck:
         period = min(period, outcome.recheck)
-    at = now + period - (now - _spread(run.key) * period) % period
+    at = min(now + period - (now - _spread(run.key) * period) % period, now + run.look_in - OVERDUE_SECONDS)
     return Due(run.kind.service.label if run.kind else UNSETTLED, at)
 
 

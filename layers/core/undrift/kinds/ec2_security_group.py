@@ -63,7 +63,8 @@ def _read(api: Api, key: str, _: Doc) -> Observed | None:
         return None
     rules = api.read_all("DescribeSecurityGroupRules", "SecurityGroupRules", **ec2.filters(group_id=key))
     shown = [compact(pick(rule, _SHOWN)) for rule in sorted(rules, key=lambda rule: rule["SecurityGroupRuleId"])]
-    return _TYPE.observed(api, group, {"rules": rules}, {"Id": key, "Rules": shown}, Usable())
+    spec = {"rules": rules, "IngressRules": group.get("IpPermissions"), "EgressRules": group.get("IpPermissionsEgress")}
+    return _TYPE.observed(api, group, spec, {"Id": key, "Rules": shown}, Usable())
 
 
 def _read_named_peers(direction: str, api: Api, view: View) -> Doc:
@@ -81,7 +82,7 @@ def _read_named_peers(direction: str, api: Api, view: View) -> Doc:
 def _wanted(direction: str, change: Change) -> dict[_Single, Doc]:
     """Each rule, with its description and its peer's account."""
     facts, wanted = change.observed.facts, {}
-    for rule in change.spec[f"{direction}Rules"]:
+    for rule in change.spec.get(f"{direction}Rules", ()):
         for peers, (member, _) in _PEERS.items():
             for entry in rule.get(peers, ()):
                 # A pair that names no group stands for this one.
@@ -188,6 +189,7 @@ KIND = Kind(
     name="SecurityGroup",
     identity=_TYPE.identity(),
     arns=("security-group/*", "security-group-rule/*", "vpc/*"),
+    inventory=_TYPE.inventory("id"),
     read=_read,
     reads=("DescribeSecurityGroups", "DescribeSecurityGroupRules", "DescribeNetworkInterfaces"),
     creates="CreateSecurityGroup",

@@ -88,6 +88,7 @@ KIND = Kind(
     name="Subnet",
     identity=_TYPE.identity(),
     arns=("subnet/*", "vpc/*", "route-table/*"),
+    inventory=_TYPE.inventory("subnetID"),
     read=_read,
     reads=("DescribeSubnets",),
     creates="CreateSubnet",

@@ -55,7 +55,7 @@ def _compare_blocks(change: Change) -> Iterator[Difference]:
 
 
 def _write_blocks(change: Change) -> Iterator[Call]:
-    want, have = change.spec["CidrBlocks"], change.observed.facts["associations"]
+    want, have = change.target["CidrBlocks"], change.observed.facts["associations"]
     if want[0] != change.observed.facts["CidrBlock"]:
         raise Refused(cannot_change("the first of spec.cidrBlocks"))
     new, old = [each for each in want if each not in have], [each for each in have if each not in want]
@@ -134,6 +134,7 @@ KIND = Kind(
     name="VPC",
     identity=_TYPE.identity(),
     arns=("vpc/*", "security-group/*", "ipv6pool-ec2/*"),
+    inventory=_TYPE.inventory("vpcID"),
     read=_read,
     reads=("DescribeVpcs",),
     creates="CreateVpc",

@@ -90,6 +90,7 @@ KIND = Kind(
     name="VPCEndpoint",
     identity=_TYPE.identity(token="ClientToken"),
     arns=("vpc-endpoint/*", "vpc/*", "subnet/*", "security-group/*", "route-table/*"),
+    inventory=_TYPE.inventory("vpcEndpointID"),
     read=_read,
     reads=("DescribeVpcEndpoints",),
     creates="CreateVpcEndpoint",

@@ -90,6 +90,7 @@ KIND = Kind(
     name="VPCEndpointServiceConfiguration",
     identity=_TYPE.identity(token="ClientToken"),
     arns=("vpc-endpoint-service/*",),
+    inventory=_TYPE.inventory("serviceID"),
     read=_read,
     reads=(_TYPE.describes,),
     creates="CreateVpcEndpointServiceConfiguration",

@@ -6,7 +6,7 @@ from dataclasses import replace
 from undrift.aws import Api, Call
 from undrift.diff import same
 from undrift.facets import tag_list, tag_map, tagging
-from undrift.kind import TAGS, Blocked, Change, Events, Facet, Kind, Named, OnError, Verdict, View
+from undrift.kind import TAGS, Blocked, Change, Events, Facet, Kind, Named, OnError, Verdict, View, listed
 from undrift.observed import Observed
 from undrift.schema.naming import ack_spelling
 from undrift.schema.policies import POLICY
@@ -68,7 +68,7 @@ def _attached_calls(change: Change) -> list[Call]:
 
 
 def _inline_calls(change: Change) -> list[Call]:
-    want, have = change.spec["InlinePolicies"], change.observed.spec["InlinePolicies"]
+    want, have = change.spec.get("InlinePolicies", {}), change.observed.spec.get("InlinePolicies", {})
     stale = [name for name in sorted(want) if not same(POLICY, want[name], have.get(name))]
     return [
         *(change.call("PutRolePolicy", PolicyName=name, PolicyDocument=want[name]) for name in stale),
@@ -128,6 +128,7 @@ KIND = Kind(
     name="Role",
     identity=Named("RoleName", ignore_case=True),
     arns=("role/*",),
+    inventory=listed("name", "ListRoles", "Roles", "RoleName"),
     read=_read,
     reads=("GetRole", "ListInstanceProfilesForRole"),
     creates="CreateRole",

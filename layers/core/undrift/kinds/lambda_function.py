@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from undrift.aws import Api, Call, CallFailed
 from undrift.diff import Difference
 from undrift.facets import passing_roles_to, setting, tagging, using_keys_through
-from undrift.kind import TAGS, Change, Events, Facet, Grant, Kind, Named, OnError, Refused, Verdict, View
+from undrift.kind import TAGS, Change, Events, Facet, Grant, Kind, Named, OnError, Refused, Verdict, View, listed
 from undrift.observed import Busy, Failed, Observed, Phase, Resting, UpdateFailure, Usable
 from undrift.outcome import Terminal
 from undrift.problems import Problem
@@ -112,6 +112,11 @@ def _is_deployed(change: Change) -> bool:
     code, live = change.spec["Code"], change.observed.status.get("codeSHA256")
     if code.get("ZipFile") and not code.get("Sha256"):
         return _sha256(code["ZipFile"]) == live
+    if not change.memo and live and _pinned_sha256(code) == live and not change.again:
+        # We did not deploy it, and its hash says that it is the one.
+        return True
+    if not change.memo and code.get("ImageUri") and not code.get("Sha256"):
+        return bool(code["ImageUri"] == change.observed.spec["Code"].get("ImageUri"))
     if change.memo.get("source") != digest(code):
         return False
     if code.get("ImageUri"):
@@ -121,12 +126,20 @@ def _is_deployed(change: Change) -> bool:
 
 def _compare_code(change: Change) -> Iterator[Difference]:
     yield from (each for each in change.differences if each.field == "Architectures")
-    code, live = change.spec["Code"], change.observed.status.get("codeSHA256")
-    if not _is_deployed(change) or _pinned_sha256(code) not in (None, live):
-        yield Difference("Code", digest(code), live)
+    code, live = change.spec.get("Code"), change.observed.status.get("codeSHA256")
+    if code and (not _is_deployed(change) or _pinned_sha256(code) not in (None, live)):
+        yield Difference("Code", _described(code), live)
+
+
+def _described(code: Doc) -> str:
+    if code.get("ZipFile"):
+        return _sha256(code["ZipFile"])
+    return " ".join(str(code[name]) for name in (*_SOURCE, "Sha256") if code.get(name))
 
 
 def _write_code(change: Change) -> Iterator[Call]:
+    if "Code" not in change.spec:
+        raise Refused(Terminal("CodeRequired", "Lambda changes the architecture only along with spec.code"))
     code, live = change.spec["Code"], change.observed.status.get("codeSHA256")
     if change.changed == ["Code"] and _is_deployed(change) and not change.again:
         message = f"spec.code.sha256 is {code['Sha256']}, but the deployed package hashes to {live}"
@@ -221,6 +234,7 @@ KIND = Kind(
     name="Function",
     identity=Named("FunctionName"),
     arns=("function:*",),
+    inventory=listed("name", "ListFunctions", "Functions", "FunctionName"),
     read=_read,
     reads=("GetFunction",),
     creates="CreateFunction",

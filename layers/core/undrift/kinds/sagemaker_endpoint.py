@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from undrift.aws import Api, Call
 from undrift.diff import Difference
-from undrift.kind import TAGS, Change, Events, Facet, Grant, Kind, Named
+from undrift.kind import TAGS, Change, Events, Facet, Grant, Kind, Named, listed
 from undrift.observed import Busy, Failed, Observed, Phase, Resting, UpdateFailure, Usable
 from undrift.schema.naming import ack_spelling
 from undrift.schema.shapes import Rule
@@ -88,6 +88,7 @@ KIND = Kind(
     name="Endpoint",
     identity=Named("EndpointName", ignore_case=True),
     arns=("endpoint/*", "endpoint-config/*"),
+    inventory=listed("endpointName", "ListEndpoints", "Endpoints", "EndpointName"),
     read=_read,
     reads=("DescribeEndpoint", "ListTags"),
     creates="CreateEndpoint",

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from undrift.aws import Api, Call
 from undrift.facets import passing_roles_to
-from undrift.kind import Blocked, Events, Grant, Kind, Named
+from undrift.kind import Blocked, Events, Grant, Kind, Named, listed
 from undrift.observed import Observed
 from undrift.schema.shapes import Rule
 from undrift.schema.types import Reference
@@ -30,6 +30,7 @@ KIND = Kind(
     name="EndpointConfig",
     identity=Named("EndpointConfigName", ignore_case=True),
     arns=("endpoint-config/*", "endpoint/*"),
+    inventory=listed("endpointConfigName", "ListEndpointConfigs", "EndpointConfigs", "EndpointConfigName"),
     read=lambda api, name, _: sagemaker.observe(api, "EndpointConfig", name),
     reads=("DescribeEndpointConfig", "ListTags", "ListEndpoints", "DescribeEndpoint"),
     creates="CreateEndpointConfig",

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from undrift.aws import Call
 from undrift.facets import passing_roles_to
-from undrift.kind import Events, Kind, Named
+from undrift.kind import Events, Kind, Named, listed
 from undrift.services import SAGEMAKER, sagemaker
 from undrift.services.sagemaker import FIXED
 
@@ -13,6 +13,7 @@ KIND = Kind(
     name="Model",
     identity=Named("ModelName", ignore_case=True),
     arns=("model/*",),
+    inventory=listed("modelName", "ListModels", "Models", "ModelName"),
     read=lambda api, name, _: sagemaker.observe(api, "Model", name),
     reads=("DescribeModel", "ListTags"),
     creates="CreateModel",

@@ -1,7 +1,7 @@
 """`sfn.Activity`: a name and its tags."""
 
 from undrift.aws import Api, Call
-from undrift.kind import TAGS, Events, Kind, Named
+from undrift.kind import TAGS, Events, Kind, Named, listed
 from undrift.observed import Observed
 from undrift.schema.shapes import Rule
 from undrift.schema.types import Tags
@@ -28,6 +28,7 @@ KIND = Kind(
     name="Activity",
     identity=Named("name"),
     arns=("activity:*",),
+    inventory=listed("arn", "ListActivities", "activities", "name"),
     read=_read,
     reads=("DescribeActivity", "ListTagsForResource"),
     creates="CreateActivity",

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from undrift.aws import Api, Call, CallFailed
 from undrift.diff import Difference, compare, project
 from undrift.facets import passing_roles_to, using_keys_through
-from undrift.kind import TAGS, Change, Events, Facet, Kind, Named, OnError, Verdict, View
+from undrift.kind import TAGS, Change, Events, Facet, Kind, Named, OnError, Verdict, View, listed
 from undrift.observed import Busy, Observed, Unreadable, Usable
 from undrift.schema.shapes import Rule
 from undrift.schema.types import ARN, Document, Reference, Tags, whole_number
@@ -119,6 +119,7 @@ KIND: Kind = Kind(
     name="StateMachine",
     identity=Named("name"),
     arns=("stateMachine:*",),
+    inventory=listed("arn", "ListStateMachines", "stateMachines", "name"),
     read=_read,
     reads=("DescribeStateMachine", "ListTagsForResource"),
     creates="CreateStateMachine",

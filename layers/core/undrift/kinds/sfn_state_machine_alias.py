@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from undrift.aws import Api, Call
-from undrift.kind import Change, Events, Facet, Kind, Named, OnError, Verdict, nickname
+from undrift.kind import Change, Events, Facet, Inventory, Kind, Named, OnError, Verdict, nickname
 from undrift.observed import Observed
 from undrift.problems import Problem
 from undrift.schema.shapes import Rule
@@ -16,7 +16,7 @@ _ROUTES, _VERSION = "routingConfiguration", "stateMachineVersionArn"
 
 def _name(spec: Doc) -> str | None:
     """`machine:alias`. The machine is named only by the versions that the alias routes to."""
-    version = spec[_ROUTES][0][_VERSION] if _ROUTES in spec else None
+    version = spec[_ROUTES][0][_VERSION] if _ROUTES in spec and "name" in spec else None
     return f"{version.split(':')[-2]}:{spec['name']}" if isinstance(version, str) else None
 
 
@@ -33,6 +33,12 @@ def _read(api: Api, name: str, _: Doc) -> Observed | None:
         birth=alias["creationDate"],
         revision=alias.get("updateDate"),
     )
+
+
+def _find_all(api: Api) -> Iterator[str]:
+    for machine in api.read_all("ListStateMachines", "stateMachines"):
+        aliases = api.read_all("ListStateMachineAliases", "stateMachineAliases", **pick(machine, ["stateMachineArn"]))
+        yield from (each["stateMachineAliasArn"] for each in aliases)
 
 
 def _write(change: Change) -> Iterator[Call]:
@@ -54,6 +60,7 @@ KIND = Kind(
     name="StateMachineAlias",
     identity=Named(_name),
     arns=("stateMachine:*",),
+    inventory=Inventory("arn", _find_all, ("ListStateMachines", "ListStateMachineAliases")),
     read=_read,
     reads=("DescribeStateMachineAlias",),
     creates="CreateStateMachineAlias",

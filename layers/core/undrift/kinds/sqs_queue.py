@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from undrift.aws import Api, Call
 from undrift.diff import Difference
 from undrift.facets import tagging
-from undrift.kind import TAGS, Change, Events, Facet, Kind, Named, OnError, Verdict
+from undrift.kind import TAGS, Change, Events, Facet, Inventory, Kind, Named, OnError, Verdict
 from undrift.observed import Observed
 from undrift.problems import Problem
 from undrift.schema.policies import POLICY
@@ -51,6 +51,11 @@ def _read(api: Api, name: str, handle: Doc) -> Observed | None:
         status={"queueARN": attributes["QueueArn"], "queueURL": located["QueueUrl"]},
         birth=attributes["CreatedTimestamp"],
     )
+
+
+def _find_all(api: Api) -> list[str]:
+    # Without a page size SQS gives the first 1,000 queues, and no token for more.
+    return api.read_all("ListQueues", "QueueUrls", MaxResults=1000)
 
 
 def _strings(attributes: Doc) -> dict[str, str]:
@@ -112,6 +117,7 @@ KIND = Kind(
     name="Queue",
     identity=Named("QueueName"),
     arns=("*",),
+    inventory=Inventory("queueURL", _find_all, ("ListQueues",)),
     read=_read,
     reads=("GetQueueUrl", "GetQueueAttributes", "ListQueueTags"),
     creates="CreateQueue",

@@ -7,6 +7,7 @@ from typing import assert_never
 
 from undrift.ids import NAME, ResourceId
 from undrift.problems import Path, Problem, suggestion
+from undrift.schema.dynamic import DYNAMIC, SecretReference
 from undrift.schema.naming import folded
 from undrift.schema.scalars import coerce, describe
 from undrift.schema.types import (
@@ -77,6 +78,8 @@ class SpecReader:
         except ValueError as error:
             self._complain(at, str(error))
             return None
+        if isinstance(value, str) and self._has_secrets(value, at):
+            return value
         if value == "" or scalar.form in ("blob", "boolean"):
             return value
         if scalar.choices and value not in scalar.choices:
@@ -91,7 +94,23 @@ class SpecReader:
             self._complain(at, f"must be {scalar.pattern.in_words}")
         return value
 
+    def _has_secrets(self, text: str, at: Path) -> bool:
+        found = DYNAMIC.findall(text)
+        try:
+            for inside in found:
+                SecretReference.parse(inside, self.namespace)
+        except ValueError as error:
+            self._complain(at, str(error))
+        return bool(found)
+
     def _document(self, value: Json, at: Path) -> Json:
+        if (
+            self._has_secrets(value if isinstance(value, str) else canonical(value), at)
+            and isinstance(value, str)
+            and DYNAMIC.fullmatch(value)
+        ):
+            self._complain(at, "a secret may be a string inside the document, but not the whole of it")
+            return None
         if isinstance(value, dict):
             return canonical(value) if value else ""
         if isinstance(value, str) and not value.strip():

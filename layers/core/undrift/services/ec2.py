@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from undrift.aws import Api
 from undrift.facets import tag_list, tag_map, tagging
-from undrift.kind import TAGS, Assigned, OnError, Verdict
+from undrift.kind import TAGS, Assigned, Inventory, OnError, Verdict, listed
 from undrift.observed import Busy, Gone, Observed, Phase, Usable
 from undrift.schema.naming import ack_spelling
 from undrift.schema.types import OWNER_TAG
@@ -76,6 +76,9 @@ class Ec2Type:
     def identity(self, token: str | None = None) -> Assigned:
         return Assigned(lambda reply: reply.get(self.created_as or "", reply)[self.id_member], self._find, token)
 
+    def inventory(self, field: str) -> Inventory:
+        return listed(field, self.describes, self.listed_as, self.id_member)
+
     def describe(self, api: Api, key: str) -> Doc | None:
         reply = api.find(self.describes, self.missing, **{f"{self.id_member}s": [key]}) or {}
         return next((each for each in reply.get(self.listed_as, []) if each[self.id_member] == key), None)
@@ -100,8 +103,8 @@ class Ec2Type:
         return _strings(re.compile(self.id_pattern).fullmatch, [request, response])
 
     def _find(self, api: Api, uid: str) -> str | None:
-        listed = api.read_all(self.describes, self.listed_as, Filters=[{"Name": f"tag:{OWNER_TAG}", "Values": [uid]}])
-        ours = (each for each in listed if tag_map(each.get(TAGS, [])).get(OWNER_TAG) == uid)
+        found = api.read_all(self.describes, self.listed_as, Filters=[{"Name": f"tag:{OWNER_TAG}", "Values": [uid]}])
+        ours = (each for each in found if tag_map(each.get(TAGS, [])).get(OWNER_TAG) == uid)
         return next((each[self.id_member] for each in ours if not self._is_deleted(each)), None)
 
     def _is_deleted(self, found: Doc) -> bool:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+from undrift.controls import protects
 from undrift.ids import ResourceId, is_reserved
 from undrift.kind import BaseKind
-from undrift.manifest import Manifest, check_size, identify, read_manifest
+from undrift.manifest import Manifest, annotations_of, check_size, identify, read_manifest
 from undrift.problems import Invalid, Problem
 from undrift.tables import dynamo
 from undrift.tables.dynamo import ConditionFailed, Item, Write, decode, encode, text, values
+from undrift.tables.pauses import Pause
 from undrift.values import Doc, Json, canonical, digest, parse_json
 
 
@@ -23,8 +25,8 @@ class Row:
     item: Item
 
     @classmethod
-    def of(cls, key: str, document: Doc, *, lenient: bool) -> Self:
-        return cls(encode(id=key, manifest=canonical(document), validate="warn" if lenient else None))
+    def of(cls, key: str, document: Doc, *, lenient: bool, **notes: str | None) -> Self:
+        return cls(encode(id=key, manifest=canonical(document), validate="warn" if lenient else None, **notes))
 
     @property
     def key(self) -> str:
@@ -38,6 +40,23 @@ class Row:
     def sync(self) -> str:
         """A token that changes with each request to try again."""
         return text(self.item, "sync")
+
+    @property
+    def author(self) -> str:
+        """Who the writer says that it is."""
+        return text(self.item, "author")[:500]
+
+    @property
+    def protected(self) -> bool:
+        """Whatever else is wrong with its manifest."""
+        try:
+            return protects(annotations_of(self.document()[1]))
+        except Invalid:
+            return False
+
+    @property
+    def set_name(self) -> str:
+        return text(self.item, "set")
 
     @property
     def recreate(self) -> bool:
@@ -109,14 +128,21 @@ class DesiredTable:
         for page in self.client.get_paginator("scan").paginate(TableName=self.name, ConsistentRead=True):
             yield from (Row(item) for item in page["Items"] if not is_reserved(text(item, "id")))
 
+    def put_pause(self, pause: Pause) -> None:
+        self.client.put_item(TableName=self.name, Item=pause.item)
+
+    def remove_pause(self, pause_id: str) -> None:
+        self.client.delete_item(**self._key(pause_id))
+
     def put(self, row: Row) -> None:
         """Store a manifest. A request to sync that has not been seen yet survives; one to delete does not."""
-        lenient = "validate" in row.item
-        clause = ", #validate = :validate REMOVE #delete" if lenient else " REMOVE #delete, #validate"
+        given = [name for name in row.item if name != "id"]
+        dropped = [name for name in ("delete", "validate", "author") if name not in given]
+        setting, removing = ", ".join(f"#{name} = :{name}" for name in given), ", ".join(f"#{name}" for name in dropped)
         update = {
             **self._key(row.key),
-            "UpdateExpression": f"SET manifest = :manifest{clause} ADD generation :one",
-            "ExpressionAttributeNames": {"#delete": "delete", "#validate": "validate"},
+            "UpdateExpression": f"SET {setting} REMOVE {removing} ADD generation :one",
+            "ExpressionAttributeNames": {f"#{name}": name for name in (*given, *dropped)},
             "ExpressionAttributeValues": {f":{name}": value for name, value in row.item.items() if name != "id"}
             | values(one=1),
         }

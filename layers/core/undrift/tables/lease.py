@@ -1,6 +1,7 @@
 """The lease on a resource's control item. Its holder alone may act on the resource or write its state."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
@@ -11,7 +12,7 @@ from undrift.tables import dynamo
 from undrift.tables.dynamo import ConditionFailed, Item, Write, encode, text, values
 from undrift.tables.record import Incarnation, Record
 from undrift.tables.state import CONTROL, FORMAT, UNSETTLED, StateTable, checked, stored_record
-from undrift.values import Doc
+from undrift.values import Doc, canonical
 
 # A request that the SDK repeats after a lost reply finds the lease already its own.
 _FREE = "(attribute_not_exists(holder) OR held_until < :now OR holder = :holder)"
@@ -35,9 +36,9 @@ class LeaseLost(Exception):
 class Dirty(Exception):
     """A hint came during the pass, so what the pass read may be old. Nothing was written."""
 
-    def __init__(self, *, by_event: bool) -> None:
+    def __init__(self, causes: list[Doc]) -> None:
         super().__init__("a hint came during the pass")
-        self.by_event = by_event
+        self.causes = causes
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,13 @@ class Due:
     at: float
 
 
-def mark_dirty(table: StateTable, key: str, now: float, *, by_event: bool) -> bool:
+def mark_dirty(table: StateTable, key: str, now: float, causes: Sequence[Doc]) -> bool:
     """Leave word for the holder. False means that the lease has ended meanwhile, and nobody would read it."""
     update = table.key(key, CONTROL) | {
-        "UpdateExpression": "SET dirty = :yes" + (", by_event = :yes" if by_event else ""),
+        "UpdateExpression": "SET dirty = :yes" + (" ADD causes :causes" if causes else ""),
         "ConditionExpression": "held_until >= :now",
-        "ExpressionAttributeValues": values(yes=True, now=now),
+        "ExpressionAttributeValues": values(yes=True, now=now)
+        | ({":causes": {"SS": sorted({canonical(each) for each in causes[:5]})}} if causes else {}),
     }
     try:
         dynamo.write(table.client, [Write("Update", update)])
@@ -66,6 +68,8 @@ class Lease:
     key: str
     holder: str
     record: Record
+    # Events that met the last holder, who did not live to take them in.
+    causes: Sequence[Doc] = ()
 
     def __post_init__(self) -> None:
         self._as_taken = self.record.dumps()
@@ -86,7 +90,7 @@ class Lease:
         holder = new_id()
         update = table.key(key, CONTROL) | {
             "UpdateExpression": "SET holder = :holder, held_until = :until, due = :until, lane = :lane,"
-            " #format = :format REMOVE dirty, by_event",
+            " #format = :format REMOVE dirty",
             "ConditionExpression": f"{_FREE} AND {_KNOWN_FORMAT}" + (" AND wait_loop = :loop" if loop else ""),
             "ExpressionAttributeNames": {"#format": "format"},
             "ExpressionAttributeValues": values(holder=holder, until=until, now=now, lane=UNSETTLED, format=FORMAT)
@@ -94,7 +98,7 @@ class Lease:
             "ReturnValues": "ALL_NEW",
         }
         item = dynamo.write(table.client, [Write("Update", update, refusal)])
-        return cls(table, key, holder, stored_record(item) or Record(Incarnation(new_id())))
+        return cls(table, key, holder, stored_record(item) or Record(Incarnation(new_id())), _causes(item))
 
     def commit(self, *writes: Write) -> None:
         """Save the record and make the writes, all or nothing."""
@@ -143,4 +147,8 @@ class Lease:
         }
 
     def _refusal(self, item: Item) -> Exception:
-        return Dirty(by_event="by_event" in item) if text(item, "holder") == self.holder else LeaseLost()
+        return Dirty(_causes(item)) if text(item, "holder") == self.holder else LeaseLost()
+
+
+def _causes(item: Item) -> list[Doc]:
+    return [json.loads(each) for each in item.get("causes", {}).get("SS", ())]

@@ -6,7 +6,7 @@ from typing import Self
 
 from undrift.attempts import Applied, Attempt, Stage
 from undrift.aws import Place
-from undrift.manifest import DeletionPolicy
+from undrift.controls import DeletionPolicy
 from undrift.osb.ledger import Ledger
 from undrift.values import Doc
 
@@ -62,6 +62,13 @@ class Incarnation:
     # For a broker's instance or binding.
     ledger: Ledger | None = None
     policy: DeletionPolicy = DeletionPolicy.DELETE
+    protected: bool = False
+    # Someone else made it. It is only watched; or it is ours, and has yet to show our tag; or it has.
+    watched: bool = False
+    adopting: bool = False
+    adopted: bool = False
+    # Dotted paths that hold a secret, or have held one.
+    secret_paths: list[str] = field(default_factory=list)
     deleting: bool = False
     # The row has vanished, and this is its tombstone.
     released: bool = False
@@ -94,6 +101,14 @@ class Record:
     idle_turns: int = 0
     second_look_at: float = 0
     last_look_at: float = 0
+    # For the history: recent events, the drift that is open, recent drifts, and what was last written of the rest.
+    suspects: list[Doc] = field(default_factory=list)
+    incident: Doc = field(default_factory=dict)
+    drifts: list[Doc] = field(default_factory=list)
+    entries: int = 0
+    failure: str = ""
+    pause: str = ""
+    contested: bool = False
 
     def dumps(self) -> str:
         return json.dumps(self, default=vars, sort_keys=True, separators=(",", ":"))

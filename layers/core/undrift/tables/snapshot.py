@@ -1,11 +1,13 @@
 """A row together with its status, as a pass and the CLI both read them."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from undrift.status import behind
 from undrift.tables import dynamo
 from undrift.tables.desired import DesiredTable, Row
+from undrift.tables.pauses import Pause, pauses_over
 from undrift.tables.state import StateTable, StoredStatus, stored_status
 from undrift.values import Doc
 
@@ -15,6 +17,13 @@ class Snapshot:
     key: str
     row: Row | None
     stored: StoredStatus | None
+    pauses: tuple[Pause, ...] = ()
+
+    def pause(self, now: float) -> Pause | None:
+        """Of those in force, the one that lasts longest."""
+        return max(
+            (each for each in self.pauses if each.holds_at(now)), key=lambda each: each.until or math.inf, default=None
+        )
 
     def status(self, now: float) -> Doc:
         """The status, which shows nothing as Ready, Synced or terminal unless it speaks of the row as it is now."""
@@ -27,6 +36,12 @@ class Snapshot:
 def read_snapshots(desired: DesiredTable, state: StateTable, keys: Iterable[str]) -> list[Snapshot]:
     wanted = list(dict.fromkeys(keys))
     located = [each for key in wanted for each in (desired.locate(key), state.locate_status(key))]
+    located += map(desired.locate, dict.fromkeys(each for key in wanted for each in pauses_over(key)))
     found = {(table, dynamo.text(item, "id")): item for table, item in dynamo.get_many(state.client, located)}
-    pairs = ((key, found.get((desired.name, key)), found.get((state.name, key))) for key in wanted)
-    return [Snapshot(key, Row(row) if row else None, stored_status(item) if item else None) for key, row, item in pairs]
+
+    def snapshot(key: str) -> Snapshot:
+        row, status = found.get((desired.name, key)), found.get((state.name, key))
+        pauses = (Pause.of(item) for each in pauses_over(key) if (item := found.get((desired.name, each))))
+        return Snapshot(key, Row(row) if row else None, stored_status(status) if status else None, tuple(pauses))
+
+    return [snapshot(key) for key in wanted]

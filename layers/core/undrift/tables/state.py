@@ -106,6 +106,11 @@ class StateTable:
         found = {text(item, "id"): stored_record(item) for item in self._get_many(keys, CONTROL)}
         return {key: record for key, record in found.items() if record}
 
+    def leases(self, keys: Iterable[str], now: float) -> dict[str, str]:
+        """By key, the pass that holds it."""
+        held = (item for item in self._get_many(keys, CONTROL) if float(item.get("held_until", {}).get("N", 0)) >= now)
+        return {text(item, "id"): text(item, "holder") for item in held}
+
     def intent(self, key: str) -> list[Call]:
         stored = [zlib.decompress(item["calls"]["B"]) for item in self._get_many([key], _INTENT)]
         return [Call(**call) for calls in stored for call in json.loads(calls)]

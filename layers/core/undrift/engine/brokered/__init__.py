@@ -3,17 +3,16 @@
 A broker is told what to do and then says how it went, so `operations` takes the place of observe, decide and act.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from undrift.engine.brokered.bindings import Binding
 from undrift.engine.brokered.brokers import relist
 from undrift.engine.brokered.instances import Instance
 from undrift.engine.brokered.life_cycle import left_behind
+from undrift.engine.errors import secrets_explained
 from undrift.engine.run import Halt, Run
 from undrift.manifest import Manifest
-from undrift.outcome import Outcome, Retrying, Setback, Settled, Terminal, combine
-from undrift.secret_store import SecretNotFound, SecretProblem
+from undrift.outcome import Outcome, Setback, Settled, combine
 from undrift.services.servicecatalog import CatalogKind
 from undrift.tables.dynamo import Write
 from undrift.tables.state import Dependant
@@ -23,7 +22,7 @@ _ROLES: dict[str, type[Instance | Binding]] = {"instance": Instance, "binding": 
 
 def converge(run: Run, kind: CatalogKind, manifest: Manifest) -> Outcome:
     try:
-        with _secrets_explained():
+        with secrets_explained():
             if kind.role == "broker":
                 return relist(run, kind, manifest)
             return _ROLES[kind.role](run, kind).converge(manifest.spec)
@@ -34,7 +33,7 @@ def converge(run: Run, kind: CatalogKind, manifest: Manifest) -> Outcome:
 def destroy(run: Run, kind: CatalogKind) -> None:
     """Returns once the broker has confirmed that it holds nothing of ours. Raises Halt until then."""
     if kind.role != "broker" and run.resource.ledger:
-        with _secrets_explained():
+        with secrets_explained():
             _ROLES[kind.role](run, kind).destroy()
 
 
@@ -42,7 +41,7 @@ def see_through(run: Run, kind: CatalogKind) -> Sequence[Setback]:
     """Follow what is under way at the broker, for a row whose manifest cannot be read. Gives what is still to come."""
     try:
         if kind.role != "broker" and run.resource.ledger:
-            with _secrets_explained():
+            with secrets_explained():
                 _ROLES[kind.role](run, kind).see_through()
     except Halt as halt:
         return halt.setbacks
@@ -57,14 +56,3 @@ def letting_go(run: Run) -> list[Write]:
     if resource.ledger.owed:
         return [state.put_edge(mark, Dependant("", holds=False))]
     return [] if resource.ledger.was_there and not resource.existed else [state.remove_edge(mark, "")]
-
-
-@contextmanager
-def _secrets_explained() -> Iterator[None]:
-    """No event tells of a secret that has been made or mended, so both are looked at again."""
-    try:
-        yield
-    except SecretNotFound as absence:
-        raise Halt(Retrying("SecretNotFound", str(absence), ceiling=60)) from None
-    except SecretProblem as problem:
-        raise Halt(Terminal("InvalidSecret", str(problem), recheck=300)) from None

@@ -105,6 +105,7 @@ class Binding(Brokered):
         """The old one is unbound first: it may be only out of sight, and its credentials would go on working."""
         ledger = self.ledger
         self.note_drift([DELETED])
+        self.run.may_write()
         ledger.external, ledger.has_credentials, ledger.lives = None, None, ledger.lives + 1
         ledger.missing = ledger.mitigating = True
         self.attempts.clear()

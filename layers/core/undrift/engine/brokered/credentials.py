@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from undrift.aws import Api, Call, CallFailed
+from undrift.engine.journal import note_drift
 from undrift.engine.run import IN_FLIGHT_SECONDS, Halt, Run
 from undrift.facets import tag_list, tag_map
 from undrift.outcome import Terminal, Waiting
@@ -52,7 +53,8 @@ class OwnSecrets:
             self.notes[name] = {"at": 0, **self.notes.get(name, {})} | _noted(found, recipe)
             return
         if self.notes.get(name, {}).get("recipe") == recipe:
-            self.run.note(drift_seen=[*self.run.findings.drift_seen, "the secret"])
+            self.run.note(drifted=["the secret"], drift_seen=[*self.run.findings.drift_seen, "the secret"])
+            note_drift(self.run, [{"field": "the secret"}])
         token = self.run.runtime.new_id()
         content = {"SecretString": text, "ClientRequestToken": token}
         if found:
@@ -96,6 +98,7 @@ class OwnSecrets:
 
     def _send(self, name: str, call: Call, note: Doc) -> None:
         run, before = self.run, self.notes.get(name, {"at": 0, "version": ""})
+        run.may_write()
         self.notes[name] = note
         shown = {key: REDACTED if key == "SecretString" else value for key, value in call.params.items()}
         run.record_intent([Call(call.operation, shown)], Waiting("Updating", f"writing the secret {name}"))

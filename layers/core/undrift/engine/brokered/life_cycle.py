@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
 from undrift.aws import CallFailed
+from undrift.engine import journal
 from undrift.engine.brokered.client import reason_for
 from undrift.engine.brokered.operations import Operator, plan_ids
 from undrift.engine.presence import take_claim
@@ -82,6 +83,7 @@ class Brokered(Operator, ABC):
         return {"platform": "undrift", "namespace": self.namespace}
 
     def note_drift(self, paths: list[str]) -> None:
+        journal.note_drift(self.run, [{"field": path} for path in paths])
         self.run.note(drifted=paths, drift_seen=list(dict.fromkeys([*self.run.findings.drift_seen, *paths])))
 
     def settled(self, properties: Properties) -> Settled:
@@ -135,6 +137,8 @@ class Brokered(Operator, ABC):
         resource.ledger, resource.released = resource.ledger or Ledger(""), False
         if resource.identity and not resource.claim:
             take_claim(run, self.kind, resource.identity)
+            if resource.ledger.owed:
+                run.lease.commit(run.runtime.state.remove_edge(left_behind(resource.identity), ""))
 
     def _is_there(self, identity: Identity, properties: Properties) -> bool | None:
         if not self.retrievable(properties):

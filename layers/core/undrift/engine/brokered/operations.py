@@ -76,6 +76,7 @@ class Operator:
     def operate(self, verb: Verb, properties: Properties, body: Doc | None, parameters: Doc | None = None) -> Reply:
         """Record a request, send it, and take in the reply. Raises Halt unless that says it is done."""
         ledger, run, name = self.ledger, self.run, self.names[verb]
+        run.may_write()
         listing, before = self.listing(properties.plan.broker), replace(ledger)
         query = {"accepts_incomplete": "true", **({} if body else plan_ids(properties))}
         recorded = sent = body

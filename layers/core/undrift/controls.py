@@ -1,0 +1,145 @@
+"""The annotations that say how far undrift may go with a resource."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from undrift.kind import BaseKind, Kind
+from undrift.problems import Invalid, Problem, suggestion
+from undrift.schema.ignoring import Ignored, read_paths
+from undrift.secret_store import json_object
+from undrift.values import Doc, Json
+
+GROUP = "services.k8s.aws"
+REGION, DELETION_POLICY, ADOPTION_POLICY, ADOPTION_FIELDS, READ_ONLY, IGNORE = (
+    f"{GROUP}/{name}"
+    for name in ("region", "deletion-policy", "adoption-policy", "adoption-fields", "read-only", "ignore-field-drift")
+)
+MODE, PROTECT = "undrift/mode", "undrift/protect"
+KNOWN = (REGION, DELETION_POLICY, ADOPTION_POLICY, ADOPTION_FIELDS, READ_ONLY, IGNORE, MODE, PROTECT)
+ANNOTATIONS = ("metadata", "annotations")
+_OURS = re.compile(r"^undrift/|services\.k8s\.aws/|^deletion-policy$")
+# ACK writes these itself.
+_INERT = (f"{GROUP}/adopted", f"sagemaker.{GROUP}/last-endpoint-config-for-update")
+
+
+class DeletionPolicy(StrEnum):
+    DELETE = "delete"
+    RETAIN = "retain"
+
+
+class Adoption(StrEnum):
+    MUST_EXIST = "adopt"
+    OR_CREATE = "adopt-or-create"
+
+
+_CHOICES = {
+    DELETION_POLICY: tuple(DeletionPolicy),
+    ADOPTION_POLICY: tuple(Adoption),
+    MODE: ("enforce", "observe"),
+    READ_ONLY: ("true", "false"),
+    PROTECT: ("true", "false"),
+}
+
+
+@dataclass(frozen=True)
+class Controls:
+    observe: bool = False
+    adoption: Adoption | None = None
+    # The name or id that `adoption-fields` gives.
+    key: str | None = None
+    # The account and the region, as far as that gives them.
+    where: tuple[str, ...] = ()
+    ignored: tuple[Ignored, ...] = ()
+
+    @property
+    def never_creates(self) -> bool:
+        """So the spec need not have what a create would."""
+        return self.observe or self.adoption is Adoption.MUST_EXIST
+
+
+def check_annotations(annotations: Doc) -> Iterator[Problem]:
+    for key, value in annotations.items():
+        at = (*ANNOTATIONS, key)
+        if key == REGION:
+            if not (isinstance(value, str) and re.fullmatch(r"[a-z]{2,4}(-[a-z]+)+-\d+", value)):
+                yield Problem(at, "expected a region such as eu-west-1")
+        elif key in _CHOICES:
+            if _word(key, value) not in _CHOICES[key]:
+                yield Problem(at, f"must be {' or '.join(_CHOICES[key])}")
+        elif _OURS.search(key) and key not in (*KNOWN, *_INERT):
+            yield Problem(at, f"unknown annotation{suggestion(key, KNOWN)}")
+
+
+def observes(annotations: Doc) -> bool:
+    return annotations.get(MODE) == "observe" or _word(READ_ONLY, annotations.get(READ_ONLY)) == "true"
+
+
+def protects(annotations: Doc) -> bool:
+    return _word(PROTECT, annotations.get(PROTECT)) == "true"
+
+
+def read_controls(kind: BaseKind, annotations: Doc) -> Controls:
+    """Raises Invalid."""
+    if not isinstance(kind, Kind):
+        advice = {REGION: "its secrets are in the stack's region", IGNORE: "leave the parameter out instead"}
+        for name in sorted(annotations.keys() & {REGION, ADOPTION_POLICY, ADOPTION_FIELDS, IGNORE}):
+            raise _invalid(name, f"does not apply to this kind; {advice.get(name, 'set spec.externalID instead')}")
+        return Controls(observes(annotations))
+    adoption = next((each for each in Adoption if each == annotations.get(ADOPTION_POLICY)), None)
+    given = _identifier(kind, annotations[ADOPTION_FIELDS]) if ADOPTION_FIELDS in annotations else ""
+    if given and not (adoption or observes(annotations)):
+        raise _invalid(ADOPTION_FIELDS, f"needs {ADOPTION_POLICY} beside it")
+    return Controls(
+        observes(annotations),
+        adoption,
+        key_in(given) or None,
+        _where(given),
+        _ignored(kind, annotations.get(IGNORE, "")),
+    )
+
+
+def key_in(identifier: str) -> str:
+    """A resource's name or id, from that or from its ARN or URL."""
+    if identifier.startswith("arn:"):
+        identifier = identifier.split(":", 5)[-1]
+        return identifier.rpartition("/")[2] if "/" in identifier else identifier.partition(":")[2] or identifier
+    return identifier.rstrip("/").rpartition("/")[2]
+
+
+def _where(identifier: str) -> tuple[str, ...]:
+    if identifier.startswith("arn:"):
+        return tuple(filter(None, identifier.split(":")[3:5]))
+    return (*re.findall(r"//sqs\.([a-z0-9-]+)\.", identifier), *re.findall(r"/(\d{12})/", identifier))
+
+
+def _identifier(kind: Kind, given: Json) -> str:
+    fields, expected = json_object(given) or {}, kind.inventory.field
+    values = [value for name, value in fields.items() if name.lower() in (expected.lower(), "arn")]
+    if not (
+        len(values) == len(fields) == 1 and isinstance(values[0], str) and re.fullmatch(r"[!-~]+", key_in(values[0]))
+    ):
+        raise _invalid(ADOPTION_FIELDS, f'must be like {{"{expected}": "..."}}')
+    return values[0]
+
+
+def _ignored(kind: Kind, text: Json) -> tuple[Ignored, ...]:
+    try:
+        paths = read_paths(kind.schema, text if isinstance(text, str) else ",".join(map(str, text or ())))
+    except (TypeError, ValueError) as error:
+        raise _invalid(IGNORE, str(error)) from None
+    # Such a facet does not compare member by member.
+    whole = {name for facet in kind.facets if facet.compare for name in facet.fields}
+    for path in paths:
+        if path[1:] and path[0] in whole:
+            raise _invalid(IGNORE, f"spec.{kind.schema.spell(path[0])} can only be ignored as a whole")
+    return tuple(paths)
+
+
+def _word(key: str, value: Json) -> str:
+    return str(value).lower() or "false" if key in (READ_ONLY, PROTECT) else str(value)
+
+
+def _invalid(key: str, message: str) -> Invalid:
+    return Invalid(Problem((*ANNOTATIONS, key), message))

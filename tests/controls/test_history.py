@@ -1,0 +1,85 @@
+import json
+
+from tests.support.manifests import ACCOUNT, queue
+
+USER = f"arn:aws:iam::{ACCOUNT}:user/sandbox"
+
+
+def test_an_edit_a_drift_and_its_repair_with_who_and_how_long(world):
+    key, events = world.apply(queue(delaySeconds="1")), []
+    world.cli("apply", documents=[queue(delaySeconds="2")])
+    world.on_event.append(events.append)
+    world.now += 100
+    world.meddle(9)
+    world.now += 7
+    world.run()
+    world.delete(key)
+    entries = json.loads(world.cli("history", "queue/jobs", "-o", "json"))["items"]
+    assert [each["type"] for each in entries] == ["apply", "apply", "drift", "repair", "delete"]
+    moves = [[(c["field"], c["before"], c["after"]) for c in each["changes"]] for each in entries[1:4]]
+    assert moves == [[("spec.delaySeconds", *pair)] for pair in ((1, 2), (2, 9), (9, 2))]
+    assert entries[1]["by"][0]["principal"].startswith("arn:aws:")
+    assert [(each["principal"], each["eventID"]) for each in entries[3]["by"]] == [
+        (USER, events[0]["detail"]["eventID"])
+    ]
+    assert entries[3]["secondsToRepair"] == 7
+    assert [json.loads(each["Detail"]) for each in world.announced] == entries
+    assert "spec.delaySeconds: 2 -> 9" in world.cli("history", "queue/jobs")
+
+
+def test_merged_events_are_all_candidates_and_a_resync_knows_nobody(world):
+    key = world.apply(queue(delaySeconds="1"))
+    world.meddle(8)
+    world.meddle(9)
+    world.run_reconcile([world.hints.popleft(), world.hints.popleft()])
+    world.rules_enabled = False
+    world.meddle(7)
+    world.outlive_a_resync()
+    merged, swept = world.history(key, "drift")
+    assert (len({each["eventID"] for each in merged["by"]}), swept["by"]) == (2, [{"principal": "unknown"}])
+
+
+def test_an_event_that_meets_a_running_pass_is_still_named(world):
+    key = world.apply(queue(delaySeconds="1"))
+
+    def meddle_and_tell():
+        world.meddle(9)
+        world.run_reconcile([world.hints.pop()])
+
+    world.once("ListQueueTags", meddle_and_tell, after=True)
+    world.hint(key)
+    world.run()
+    assert [each["by"][0]["principal"] for each in world.history(key, "drift", "repair")] == [USER, USER]
+
+
+def test_a_failure_is_recorded_once_and_entries_expire(world):
+    world.fail("CreateQueue", "AccessDenied", status=403)
+    key = world.push(queue())
+    world.live(5)
+    assert [each["reason"] for each in world.history(key, "failure")] == ["AccessDenied"]
+    world.now += 91 * 86_400
+    assert world.history(key) == []
+
+
+def test_a_fight_slows_repairs_names_the_other_party_and_ends(world):
+    key, delays = world.apply(queue(delaySeconds="1")), []
+    for value in range(2, 10):
+        began = world.now
+        world.meddle(value)
+        while world.attribute() != "1":
+            assert world.step()
+        delays.append(world.now - began)
+        assert (world.condition(key, "Contested").get("status") == "True") == (len(delays) > 5)
+    assert delays[:5] == [0] * 5 and 30 <= delays[5] < delays[6] < delays[7] <= 302
+    assert USER in world.condition(key, "Contested")["message"]
+    assert len(world.history(key, "fight")) == 1
+    world.live(16)
+    assert (world.condition(key, "Contested"), world.state(key)) == ({}, "Ready")
+
+
+def test_our_own_write_that_does_not_converge_is_a_fight(world):
+    key = world.apply(queue())
+    world.amend("GetQueueAttributes", lambda reply: reply["Attributes"].update(DelaySeconds="0"))
+    world.push(queue(delaySeconds="5"))
+    world.live(30)
+    assert "the other party is unknown" in world.history(key, "fight")[0]["message"]

@@ -1,0 +1,25 @@
+"""`apply --adopt`: manifests exported from a running ACK, turned into ones that take its resources over."""
+
+from undrift.controls import ADOPTION_FIELDS, ADOPTION_POLICY, Adoption
+from undrift.kind import Kind
+from undrift.kinds import KINDS
+from undrift.manifest import annotations_of, identify
+from undrift.problems import Invalid, Problem
+from undrift.values import Doc, Json, canonical
+
+
+def adopting(document: Doc, status: Json) -> Doc:
+    """`status` is the one that the document came with. Raises Invalid."""
+    kind = KINDS.get(identify(document).kind)
+    if not isinstance(kind, Kind):
+        return document
+    annotations = {ADOPTION_POLICY: Adoption.OR_CREATE.value, **annotations_of(document)}
+    if kind.is_assigned and ADOPTION_FIELDS not in annotations:
+        member, status = kind.inventory.field, status if isinstance(status, dict) else {}
+        metadata = status.get("ackResourceMetadata")
+        if not (given := status.get(member) or (isinstance(metadata, dict) and metadata.get("arn"))):
+            # Without it a second one would be made.
+            advice = f"--adopt needs status.{member}, as `kubectl get -o yaml` gives it, or {ADOPTION_FIELDS}"
+            raise Invalid(Problem(("metadata",), advice))
+        annotations[ADOPTION_FIELDS] = canonical({member: given})
+    return document | {"metadata": document["metadata"] | {"annotations": annotations}}

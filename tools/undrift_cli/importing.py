@@ -1,0 +1,161 @@
+"""`undrift import`: manifests for resources that exist already. It only reads."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from typing import TypeVar
+
+from undrift.attempts import Applied
+from undrift.aws import Api, CallFailed
+from undrift.controls import ADOPTION_FIELDS, ADOPTION_POLICY, DELETION_POLICY, MODE, key_in
+from undrift.describing import least_spec, spelt
+from undrift.engine.presence import read_facets
+from undrift.kind import TAGS, Kind
+from undrift.manifest import read_manifest
+from undrift.observed import Gone, Observed
+from undrift.problems import Invalid
+from undrift.schema.types import Reference
+from undrift.values import Doc, canonical, digest
+from undrift_cli.deployment import Deployment
+from undrift_cli.output import progress, warn
+
+T = TypeVar("T")
+_STACK_TAG = "aws:cloudformation:stack-name"
+# How many resources of a service are read before its own pace applies, and how often a throttled read is tried.
+_BURST, _TRIES = 100, 6
+
+
+@dataclass(frozen=True)
+class Filter:
+    tags: Mapping[str, str]
+    name: str
+
+    def takes_name(self, *names: str) -> bool:
+        return any(fnmatchcase(each, self.name) for each in names)
+
+
+@dataclass(frozen=True)
+class _Found:
+    kind: Kind
+    key: str
+    name: str
+    observed: Observed
+
+
+@dataclass
+class Importer:
+    deployment: Deployment
+    namespace: str
+    wanted: Filter
+    with_environment: bool
+    # Something could not be read, so the result is not whole.
+    failed: bool = False
+    _read: Counter[str] = field(default_factory=Counter)
+
+    def manifests(self, kinds: Sequence[Kind]) -> list[Doc]:
+        own = self.deployment.own_resources()
+        found = _named_apart([each for kind in kinds for each in self._of_kind(kind, own)])
+        names = {(each.kind.id, value): each.name for each in found for value in (each.key, each.observed.arn)}
+
+        def target(reference: Reference, value: str) -> str | None:
+            is_arn = value.startswith("arn:")
+            return names.get((reference.kind, value)) if reference.export == ("arn" if is_arn else "key") else None
+
+        documents = [self._manifest(each, target) for each in found]
+        warn(f"Imported {len(documents)} resource{'s' * (len(documents) != 1)}.")
+        return documents
+
+    def _of_kind(self, kind: Kind, own: set[str]) -> Iterator[_Found]:
+        api = kind.api(self.deployment.clients, self.deployment.home)
+        api = replace(api, reads=api.reads.union(kind.inventory.reads), writes=frozenset())
+        try:
+            keys = sorted(_patiently(lambda: [key_in(each) for each in kind.inventory.find(api)]))
+        except CallFailed as failure:
+            self._skip(f"every {kind.id}", str(failure), failed=True)
+            return
+        # A resource with an assigned id is known by its Name tag, which only a read shows.
+        keys = [key for key in keys if kind.is_assigned or self.wanted.takes_name(key)]
+        for key in progress(keys, kind.id):
+            try:
+                if observed := self._observe(kind, api, key, own):
+                    yield _Found(
+                        kind, key, observed.spec.get(TAGS, {}).get("Name", key) if kind.is_assigned else key, observed
+                    )
+            except CallFailed as failure:
+                self._skip(f"{kind.id} {key}", str(failure), failed=True)
+
+    def _observe(self, kind: Kind, api: Api, key: str, own: set[str]) -> Observed | None:
+        self._pace(kind)
+        observed, what = _patiently(lambda: kind.read(api, key, {})), f"{kind.id} {key}"
+        if observed is None or isinstance(observed.phase, Gone):
+            return None
+        tags, home = observed.spec.get(TAGS, {}), self.deployment.home
+        if not (self.wanted.tags.items() <= tags.items() and self.wanted.takes_name(key, tags.get("Name", key))):
+            return None
+        owner = self.deployment.state.owner(kind.claim(home.account, home.region, key))
+        objections = {
+            "it is part of undrift's own stack": key in own or tags.get(_STACK_TAG) == self.deployment.stack,
+            f"it has a manifest already, {owner}": owner,
+            "AWS itself manages it": ":role/aws-service-role/" in observed.arn or observed.spec.get("RequesterManaged"),
+        }
+        if why := next((words for words, holds in objections.items() if holds), None):
+            self._skip(what, why)
+            return None
+        if _STACK_TAG in tags:
+            warn(f"warning: {what} belongs to the CloudFormation stack {tags[_STACK_TAG]}; only observe it.")
+        everything = Applied(dict.fromkeys(kind.schema.fields, ""))
+        return _patiently(lambda: read_facets(kind, api, observed, {}, everything))
+
+    def _manifest(self, found: _Found, target: Callable[[Reference, str], str | None]) -> Doc:
+        kind, observed = found.kind, found.observed
+        member = kind.inventory.field
+        identifier = observed.arn if member == "arn" else observed.status.get(member, found.key)
+        annotations = {MODE: "observe", DELETION_POLICY: "retain", ADOPTION_POLICY: "adopt"}
+        annotations[ADOPTION_FIELDS] = canonical({member: identifier})
+        metadata = {"name": found.name, "namespace": self.namespace, "annotations": annotations}
+        spec = spelt(kind.schema, least_spec(kind, observed, with_environment=self.with_environment), target)
+        document = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata, "spec": spec}
+        try:
+            read_manifest(document)
+        except Invalid as invalid:
+            warn(f"warning: {kind.id} {found.key} is imported without its fields, as they would be refused: {invalid}")
+            del document["spec"]
+        return document
+
+    def _pace(self, kind: Kind) -> None:
+        """As the sweep would, so that the reconciler and everyone else keep their share of the rate limit."""
+        self._read[kind.service.label] += 1
+        if self._read[kind.service.label] > _BURST:
+            time.sleep(60 / kind.service.checks_per_minute)
+
+    def _skip(self, what: str, why: str, *, failed: bool = False) -> None:
+        self.failed |= failed
+        warn(f"skipped {what}: {why}")
+
+
+def _patiently(read: Callable[[], T]) -> T:
+    for attempt in range(1, _TRIES):
+        try:
+            return read()
+        except CallFailed as failure:
+            if not failure.overloaded:
+                raise
+            time.sleep(2**attempt / 2)
+    return read()
+
+
+def _named_apart(found: Sequence[_Found]) -> list[_Found]:
+    """With names that a manifest may have, and that differ even where a file system ignores case."""
+    legal = [
+        replace(each, name=re.sub(r"[^A-Za-z0-9._-]+", "-", each.name).strip("._-")[:200] or "x") for each in found
+    ]
+    counts = Counter((each.kind.id, each.name.lower()) for each in legal)
+    return [
+        replace(each, name=f"{each.name}-{digest(each.key)[:6]}")
+        if counts[each.kind.id, each.name.lower()] > 1
+        else each
+        for each in legal
+    ]
