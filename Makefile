@@ -1,6 +1,8 @@
 PYTHON ?= python3
 SEEDS ?= 2000
 BIN := .venv/bin
+# Without bytecode, each of the many processes that the tests start would compile botocore again.
+unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: demo test simulate lint setup clean

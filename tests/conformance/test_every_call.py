@@ -14,8 +14,15 @@ from tests.support.guarantees import require
 from tests.support.local_aws import error, without
 from tests.support.pipeline import RUNNING, Crash
 
-# The examples on AWS that are edited at every point in `make test`. `make simulate` takes the rest.
-QUICK = ("activity", "alias", "fifo_queue")
+# To keep `make test` short, `make simulate` takes over crashing some examples of kinds that have several, and editing
+# most examples.
+CRASHED = set(EXAMPLES) - {"interface_endpoint", "image_function", "opaque_binding", "opaque_instance"}
+EDITED = {"activity", "cluster_broker", "namespaced_broker", "slow_instance", "binding"}
+
+
+def each_example(in_make_test):
+    examples = [pytest.param(name, marks=() if name in in_make_test else pytest.mark.long) for name in EXAMPLES]
+    return pytest.mark.parametrize("rig", examples, indirect=True)
 
 
 class Points:
@@ -58,6 +65,7 @@ def outcome(rig):
     return writes, versions, rig.monitor.made.pop(rig.key, 0), rig.monitor.removed.pop(rig.key, 0)
 
 
+@each_example(CRASHED)
 def test_a_crash_before_or_after_any_call_changes_nothing_in_the_end(rig, record_property):
     points, stages = Points(rig.world), [*rig.example.story(), None]
 
@@ -86,11 +94,7 @@ def test_a_crash_before_or_after_any_call_changes_nothing_in_the_end(rig, record
     record_property("crash points", points.reached)
 
 
-@pytest.mark.parametrize(
-    "rig",
-    [pytest.param(n, marks=() if n in QUICK or n not in ON_AWS else pytest.mark.long) for n in EXAMPLES],
-    indirect=True,
-)
+@each_example(EDITED)
 def test_an_edit_or_a_second_worker_at_any_point_ends_as_last_declared(rig, record_property):
     """An edit during a create, a return to the old manifest during an update, and a manifest during a delete."""
     world, points, (first, second) = rig.world, Points(rig.world), rig.example.story()

@@ -151,7 +151,7 @@ def test_an_incident(sandbox):
     assert delay(sandbox, "burning") == "8"
     sandbox.cli("resume", "queue/burning", "--yes")
 
-    for value in range(20, 24):
+    for value in range(20, 26):
         eventually(lambda: delay(sandbox, "burning") == "1" and holds(sandbox, "burning", "Ready") is not None)
         meddle(sandbox, "burning", str(value))
     assert "user/sandbox" in eventually(lambda: holds(sandbox, "burning", "Contested"))

@@ -10,7 +10,7 @@ from tests.simulation.story import simulate
 from tests.support.data import ROOT
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_the_guarantees_hold(seed, record_property):
     report = simulate(seed)
     assert not report.broken, str(report)
