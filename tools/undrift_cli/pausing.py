@@ -1,7 +1,6 @@
 """`undrift pause` and `undrift resume`."""
 
 import re
-import sys
 import time
 import uuid
 from dataclasses import dataclass
@@ -111,7 +110,6 @@ def _show_what_follows(deployment: Deployment, rows: list[Row]) -> bool:
     begun = {key for key, record in records.items() if record.resource.deleting}
     for row in (deleting := [each for each in rows if each.delete or each.key in begun]):
         say(f"- {label(row.key)}: to delete")
-    sys.stdout.flush()
     return bool(pending or deleting)
 
 

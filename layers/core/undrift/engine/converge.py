@@ -118,9 +118,8 @@ def _take_in(run: Run, kind: Kind, identity: Identity, spec: Doc, observed: Obse
     for facet in kind.facets:
         if facet.report:
             fields |= facet.report(View(spec, observed, plan.applied.memos.get(facet.name, {})))
-    run.note(
-        fields=fields, drifted=plan.drifted, drift_seen=list(dict.fromkeys([*run.findings.drift_seen, *plan.drifted]))
-    )
+    run.note(fields=fields)
+    run.note_drifted(plan.drifted)
     run.record.offer = Offer({"arn": observed.arn, "key": identity.key or "", **pick(fields, kind.exports)})
     names = kind.events.nicknames(observed) if kind.events.nicknames else ()
     answer_to(run, {kind.claim(place.account, place.region, nickname(name)) for name in names})

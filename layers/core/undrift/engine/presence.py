@@ -13,7 +13,7 @@ from undrift.manifest import Manifest
 from undrift.observed import Gone, Observed, Unreadable
 from undrift.outcome import Setback, Terminal, Waiting, cannot_change
 from undrift.schema.types import ID_TAG, OWNER_TAG
-from undrift.status import ALREADY_EXISTS, ALREADY_MANAGED, OWNERSHIP_LOST, TERMINAL, holds
+from undrift.status import ALREADY_EXISTS, ALREADY_MANAGED, OWNERSHIP_LOST
 from undrift.tables.dynamo import Write
 from undrift.tables.record import Creation, Identity, Incarnation, Offer
 from undrift.tables.state import ClaimTaken
@@ -44,7 +44,7 @@ def locate(
         _forget_identity(run)
     elif known and not _same(kind, known, wanted):
         if run.resource.released:
-            run.record.resource = _successor(run, run.runtime.new_id())
+            run.record.resource = run.resource.successor(run.runtime.new_id())
         elif observed := look_if_ours(run, kind, known):
             if known.place != wanted.place:
                 setbacks.append(cannot_change(f"{REGION} ({known.place.region})"))
@@ -62,9 +62,7 @@ def locate(
         observed = look(run, kind, identity)
     except Foreign:
         _absent(run)
-        if not (run.stored and holds(run.stored.status, TERMINAL)):
-            # What was read may have been deleted a moment ago.
-            run.look_once_more(kind.service.lag)
+        run.doubt_a_new_conflict(kind.service.lag)
         raise Halt(_conflict(run, kind, identity)) from None
     if observed is None:
         # What comes under this name next is not what the manifest adopted.
@@ -197,11 +195,10 @@ def _may_create_again(kind: Kind, creation: Creation) -> bool:
 
 
 def _is_ours(kind: Kind, resource: Incarnation, observed: Observed) -> bool:
-    owner = observed.spec.get(TAGS, {}).get(OWNER_TAG)
     if resource.adopting and resource.existed and observed.birth == resource.birth:
         return True
-    if owner is not None:
-        return bool(owner == resource.uid)
+    if OWNER_TAG in observed.spec.get(TAGS, {}):
+        return _is_tagged(resource, observed)
     if not kind.taggable and resource.creation and not resource.creation.seen:
         # It was not there when we looked, and it is there after our create. Nothing better can be known.
         return True
@@ -240,13 +237,8 @@ def look_if_ours(run: Run, kind: Kind, identity: Identity) -> Observed | None:
 def _forget_identity(run: Run) -> None:
     """Nothing of ours has the old identity, so the manifest is free to name another."""
     old = run.resource
-    run.record.resource = _successor(run, old.uid)
+    run.record.resource = old.successor(old.uid)
     run.lease.commit(*([run.runtime.state.remove_claim(old.claim)] if old.claim else []))
-
-
-def _successor(run: Run, uid: str) -> Incarnation:
-    old = run.resource
-    return Incarnation(uid, policy=old.policy, protected=old.protected, secret_paths=old.secret_paths)
 
 
 def _absent(run: Run) -> None:

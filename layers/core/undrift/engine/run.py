@@ -13,7 +13,7 @@ from undrift.ids import ResourceId, namespace_of
 from undrift.kind import BaseKind
 from undrift.outcome import Outcome, Setback, Waiting
 from undrift.secret_values import SecretValues
-from undrift.status import Findings, build_status
+from undrift.status import TERMINAL, Findings, build_status, holds
 from undrift.tables.desired import Row
 from undrift.tables.dynamo import Write
 from undrift.tables.history import put_entry
@@ -138,6 +138,14 @@ class Run:
     def look_once_more(self, seconds: float) -> None:
         """Have the sweep come back after so long, even if the resource has settled."""
         self.record.last_look_at = max(self.record.last_look_at, self.now + seconds)
+
+    def note_drifted(self, paths: list[str]) -> None:
+        self.note(drifted=paths, drift_seen=list(dict.fromkeys([*self.findings.drift_seen, *paths])))
+
+    def doubt_a_new_conflict(self, lag: float) -> None:
+        """What was read may have been deleted a moment ago."""
+        if not (self.stored and holds(self.stored.status, TERMINAL)):
+            self.look_once_more(lag)
 
     def look_within(self, seconds: float) -> None:
         self.look_in = min(self.look_in, seconds)

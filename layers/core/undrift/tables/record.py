@@ -73,6 +73,10 @@ class Incarnation:
     # The row has vanished, and this is its tombstone.
     released: bool = False
 
+    def successor(self, uid: str) -> "Incarnation":
+        """For another resource under the same row. It keeps what is true of the row."""
+        return Incarnation(uid, policy=self.policy, protected=self.protected, secret_paths=self.secret_paths)
+
 
 @dataclass(frozen=True)
 class Loop:

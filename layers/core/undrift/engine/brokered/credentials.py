@@ -9,7 +9,7 @@ from undrift.facets import tag_list, tag_map
 from undrift.outcome import Terminal, Waiting
 from undrift.schema.types import ID_TAG, OWNER_TAG
 from undrift.secret_store import NOT_FOUND, REDACTED, SecretProblem, json_object
-from undrift.status import ALREADY_EXISTS, TERMINAL, holds
+from undrift.status import ALREADY_EXISTS
 from undrift.values import Doc, canonical, compact
 
 _MAX_BYTES = 65_536
@@ -32,8 +32,7 @@ class OwnSecrets:
         run = self.run
         if found.get("DeletedDate") and tag_map(found.get("Tags", [])).get(ID_TAG) == run.key[:256]:
             raise Halt(Waiting("Deleting", f"waiting for Secrets Manager to delete the last {name}"))
-        if not (run.stored and holds(run.stored.status, TERMINAL)):
-            run.look_once_more(_LAG)
+        run.doubt_a_new_conflict(_LAG)
         message = f"the secret {name} exists and is not this binding's, so it is left alone; set another secretName"
         raise Halt(Terminal(ALREADY_EXISTS, message, recheck=300))
 
@@ -53,7 +52,7 @@ class OwnSecrets:
             self.notes[name] = {"at": 0, **self.notes.get(name, {})} | _noted(found, recipe)
             return
         if self.notes.get(name, {}).get("recipe") == recipe:
-            self.run.note(drifted=["the secret"], drift_seen=[*self.run.findings.drift_seen, "the secret"])
+            self.run.note_drifted(["the secret"])
             note_drift(self.run, [{"field": "the secret"}])
         token = self.run.runtime.new_id()
         content = {"SecretString": text, "ClientRequestToken": token}

@@ -16,7 +16,7 @@ from undrift.osb.protocol import Reply, Verb
 from undrift.osb.transport import Request
 from undrift.outcome import Outcome, Retrying, Settled, Terminal, Waiting
 from undrift.secret_store import Secret, SecretProblem, secret_name
-from undrift.tables.record import Identity, Incarnation
+from undrift.tables.record import Identity
 from undrift.values import Doc
 
 # How long a broker's reads may take to show what it has confirmed.
@@ -84,7 +84,7 @@ class Brokered(Operator, ABC):
 
     def note_drift(self, paths: list[str]) -> None:
         journal.note_drift(self.run, [{"field": path} for path in paths])
-        self.run.note(drifted=paths, drift_seen=list(dict.fromkeys([*self.run.findings.drift_seen, *paths])))
+        self.run.note_drifted(paths)
 
     def settled(self, properties: Properties) -> Settled:
         unread = f"the broker has confirmed the {self.noun.lower()}, and offers no way to read it back"
@@ -133,7 +133,7 @@ class Brokered(Operator, ABC):
     def _take_up(self, spec: Doc) -> None:
         run, resource = self.run, self.run.resource
         if resource.released and resource.ledger and spec.get("externalID") not in (None, resource.ledger.id):
-            run.record.resource = resource = Incarnation(run.runtime.new_id(), policy=resource.policy)
+            run.record.resource = resource = resource.successor(run.runtime.new_id())
         resource.ledger, resource.released = resource.ledger or Ledger(""), False
         if resource.identity and not resource.claim:
             take_claim(run, self.kind, resource.identity)
