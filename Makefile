@@ -50,7 +50,7 @@ lint: setup
 	CDK_OUTDIR=cdk.out $(BIN)/python app.py
 
 reference: setup
-	$(BIN)/python -m undrift_cli.render.reference docs/reference
+	$(BIN)/python -m undrift_cli.render.reference docs/reference/fields
 
 setup: .venv/.ready
 

@@ -1,4 +1,4 @@
-"""undrift for the CDK. These five names are public, and docs/deployment.md describes them."""
+"""undrift for the CDK. These five names are public, and docs/guides/deployment.md describes them."""
 
 from undrift.config.policy import NamespaceRole
 from undrift_cdk.construct import Undrift

@@ -1,4 +1,4 @@
-"""The alarms and the dashboard. docs/operations.md says what to do for each alarm."""
+"""The alarms and the dashboard. docs/guides/operations.md says what to do for each alarm."""
 
 from typing import NamedTuple
 

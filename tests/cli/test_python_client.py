@@ -36,7 +36,7 @@ def client(world):
 
 
 def test_the_example_in_the_docs_runs(client, world):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.DOTALL)
     exec(example, {})
     lines = world.capsys.readouterr().out.splitlines()
     assert lines[0] == "create default/sqs.Queue/orders"

@@ -137,7 +137,7 @@ def test_every_opt_in_is_accepted_by_its_setting_and_is_in_the_docs():
     entries = [f"{name}:example.com/id/1" if each.qualifier else name for name, each in by_name.items()]
     for entry in entries:
         assert [each for each in entries if Settings(allow=[entry]).allows(each)] == [entry]
-    table = (ROOT / "docs/security.md").read_text().partition("### Opt-ins")[2].partition("\n### ")[0]
+    table = (ROOT / "docs/concepts/security.md").read_text().partition("### Opt-ins")[2].partition("\n### ")[0]
     cells = (line.split("|")[1] for line in table.splitlines() if line.startswith("| `"))
     assert {name for cell in cells for name in re.findall(r"`([\w.]+)", cell)} == set(by_name)
 

@@ -261,7 +261,7 @@ def test_own_buckets_are_denied_by_arn_and_the_docs_say_that_iam_ignores_their_t
     for bucket in everything.arns("S3::Bucket"):
         assert verdict(everything.statements("-reconciler"), "s3:PutBucketPolicy", bucket, tags={}) is DENIED
     assert "Abac" not in json.dumps(everything.resources("S3::Bucket"))
-    assert "IAM sees a bucket's tags only if ABAC is on" in (ROOT / "docs/security.md").read_text()
+    assert "IAM sees a bucket's tags only if ABAC is on" in (ROOT / "docs/concepts/security.md").read_text()
 
 
 def test_the_sweep_may_assume_only_the_canarys_role_however_many_accounts_there_are():

@@ -1,4 +1,7 @@
-"""Watches every call of undrift's for the guarantees that must hold at all times. docs/guarantees.md numbers them."""
+"""Watches every call of undrift's for the guarantees that must hold at all times.
+
+docs/concepts/guarantees.md numbers them.
+"""
 
 import base64
 import json

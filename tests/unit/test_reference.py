@@ -4,9 +4,9 @@ from undrift_cli.render.reference import reference_pages
 
 
 def test_the_reference_is_current():
-    written = {each.name: each.read_text(encoding="utf-8") for each in (ROOT / "docs/reference").iterdir()}
+    written = {each.name: each.read_text(encoding="utf-8") for each in (ROOT / "docs/reference/fields").iterdir()}
     is_current = written == reference_pages()
-    assert is_current, "docs/reference is stale: run `make reference`, and commit it"
+    assert is_current, "docs/reference/fields is stale: run `make reference`, and commit it"
 
 
 def test_each_kind_has_its_fields_with_what_is_declared_of_them():

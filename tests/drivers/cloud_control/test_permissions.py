@@ -37,7 +37,7 @@ def given(name, **settings):
 def test_every_type_is_derived_or_refused_with_a_reason_and_the_docs_have_the_counts():
     assert all(catalog.resource_type(name).schema["typeName"] == name for name in catalog.index())
     reasons = Counter(re.split(r": |(?<=rules) of ", each.why_refused)[1] for each in supported() if each.why_refused)
-    page = (ROOT / "docs/security.md").read_text()
+    page = (ROOT / "docs/concepts/security.md").read_text()
     assert {
         reason: int(count) for count, reason in re.findall(r"\| (\d+) \| (its? [^|]*?)(?: of a native kind)? \|", page)
     } == reasons

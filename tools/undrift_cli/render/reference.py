@@ -1,4 +1,4 @@
-"""Writes the pages of docs/reference from the kinds' declarations. `make reference` runs it."""
+"""Writes the pages of docs/reference/fields from the kinds' declarations. `make reference` runs it."""
 
 import json
 import sys
@@ -18,8 +18,8 @@ _INTRODUCTION = f"""\
 
 {_GENERATED}
 
-Every field of every kind, with a page for each service. [Kinds](../kinds/README.md) and [Brokers](../brokers.md) say
-how they behave, and [`undrift schema`](../cli.md#schema) has every bound and choice.
+Every field of every kind, with a page for each service. [Kinds](../kinds/README.md) and
+[Brokers](../../guides/brokers.md) say how they behave, and [`undrift schema`](../cli.md#schema) has every bound and choice.
 
 | | |
 |---|---|
@@ -29,9 +29,9 @@ how they behave, and [`undrift schema`](../cli.md#schema) has every bound and ch
 | fixed | It is fixed at creation, with all that is in it. |
 | removed: … | What is put back when the field leaves the manifest. Other fields of AWS kinds are cleared. |
 | kept, derived | It is left as it is; the value depends on other fields. |
-| disruptive | An edit is written, but [drift waits for `undrift sync`](../manifests.md#drift-that-is-not-repaired). |
+| disruptive | An edit is written. [Drift waits for `sync`](../../concepts/manifests.md#drift-that-is-not-repaired). |
 | may move | AWS or a scaler may change it by design, and that is not drift. |
-| secret | ACK's `name` and `key` of a [secret](../manifests.md#secrets), or a dynamic reference to one |
+| secret | ACK's `name` and `key` of a [secret](../../concepts/manifests.md#secrets), or a dynamic reference to one |
 | option | It says how a write is made, and is never drift. |
 | `…Ref` → kind | The reference that may stand in the field's place. Those to kinds that undrift lacks are not listed. |
 """

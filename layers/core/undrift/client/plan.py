@@ -28,7 +28,7 @@ _SAFEGUARDS = (DELETION_POLICY, PROTECT, MODE, READ_ONLY, UPDATE_POLICY, *KEEP_M
 @dataclass
 class Planned:
     id: str
-    # docs/cli.md lists the actions.
+    # docs/reference/cli.md lists the actions.
     action: str
     changes: list[FieldChange] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)

@@ -1,4 +1,7 @@
-"""The desired table, which users write. docs/tables.md is its contract. Any row can be read, however malformed."""
+"""The desired table, which users write. docs/reference/tables.md is its contract.
+
+Any row can be read, however malformed.
+"""
 
 import uuid
 from collections.abc import Iterable, Mapping, Sequence

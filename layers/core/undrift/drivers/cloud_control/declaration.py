@@ -67,7 +67,7 @@ _FAULTS = (
 # A call's own error has a code that ends in `Exception`. The code of a request that fails later does not.
 _ERRORS = (
     OnError(("AlreadyExists",), Verdict.TERMINAL, advice="use another name, or adopt it by its identifier"),
-    OnError(("AccessDenied",), Verdict.TERMINAL, advice="see docs/security.md for the permissions that are withheld"),
+    OnError(("AccessDenied",), Verdict.TERMINAL, advice="docs/concepts/security.md lists the withheld permissions"),
     OnError(tuple(code + ending for code in _REFUSALS for ending in ("", "Exception")), Verdict.TERMINAL),
     OnError(("ConcurrentOperationException",), Verdict.WAIT),
     OnError(_FAULTS, Verdict.RETRY, retry_for=900),
