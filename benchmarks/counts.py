@@ -3,6 +3,7 @@
 import itertools
 import json
 from collections import Counter
+from dataclasses import replace
 
 from benchmarks.measuring import show
 from tests.contract.rig import rig_for
@@ -20,6 +21,17 @@ def idle_calls(rig):
     world.sent.clear()
     world.request_reconcile(rig.key)
     world.run()
+    return [[each.operation for each in world.sent if each.is_plumbing is own] for own in (True, False)]
+
+
+def resync_calls(rig):
+    """The same for one resync of a resource that has been idle for a while."""
+    world, runtime = rig.world, rig.world.runtime
+    world.runtime = replace(runtime, settings=replace(runtime.settings, resync_seconds="60"))
+    world.now += 60
+    world.sent.clear()
+    world.run_reconcile([json.dumps({"ids": [rig.key], "cause": "sweep: resync"})])
+    world.runtime = runtime
     return [[each.operation for each in world.sent if each.is_plumbing is own] for own in (True, False)]
 
 
@@ -46,13 +58,18 @@ def event_burst(world, batch, per_second, events=1000):
 
 
 def run(_):
-    own = Counter()
+    own, resynced = Counter(), Counter()
     for name in EXAMPLES:
         with rig_for(name) as rig:
             rig.apply(rig.example.base)
             own |= Counter(["DynamoDB"] * len(calls := idle_calls(rig)[0])) + Counter(calls)
+            # A broker's resync stores when it fetched the catalog.
+            if not rig.subject.kind.id.endswith("ServiceBroker"):
+                resynced |= Counter("reads" if each == "BatchGetItem" else "others" for each in resync_calls(rig)[0])
     show(f"an idle reconcile, the most of {len(EXAMPLES)} examples: DynamoDB calls", own["DynamoDB"], 3)
     show("an idle reconcile: executions started", own["StartExecution"], 0)
+    show("an idle resync, the most but for brokers: DynamoDB reads, shared by a batch", resynced["reads"], 2)
+    show("an idle resync: other calls to undrift's own parts", resynced["others"], 0)
     for batch, per_second in ((10, 1000), (1, 1000), (1, 10), (1, 2.5), (1, 1)):
         with World() as world:
             show(

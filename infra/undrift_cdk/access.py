@@ -78,7 +78,7 @@ class Access(Construct):
         yield grant("sqs", "GetQueueAttributes SendMessage", parts.requests)
         yield grant("dynamodb", "BatchGetItem Scan", parts.desired, parts.state)
         yield grant("dynamodb", "Query", f"{parts.state}/index/{DUE_INDEX}")
-        yield on_keys("GetItem PutItem UpdateItem", parts.state, SWEEP, CANARIES)
+        yield on_keys("PutItem UpdateItem", parts.state, SWEEP, CANARIES)
         yield on_keys("UpdateItem", parts.state, LANES)
         # It adds old entries to the index, and cannot change what they say or when they expire.
         yield grant(

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from benchmarks.counts import idle_calls
+from benchmarks.counts import idle_calls, resync_calls
 from tests.contract.unmanaged import expect_creator_until_deleted
 from tests.examples import BY_KIND, CLOUD_CONTROL_KIND, FAILING, ON_AWS, PHYSICAL, READABLE
 from tests.support.guarantees import require
@@ -92,6 +92,9 @@ def test_one_create_makes_it_and_a_second_reconcile_writes_nothing(rig):
         rig.expect_no_write()
         # A reconcile that changes nothing takes the lease, reads, and releases the lease.
         assert idle_calls(rig)[0] == ["UpdateItem", "BatchGetItem", "PutItem"]
+        # A resync only reads the row, and then what the row refers to. A broker's stores when it fetched the catalog.
+        is_broker = rig.subject.kind.id.endswith("ServiceBroker")
+        assert (resync_calls(rig)[0] in (["BatchGetItem"], ["BatchGetItem"] * 2)) is not is_broker
         rig.delete()
         rig.expect_gone()
         # One operation both creates and deletes a record set.

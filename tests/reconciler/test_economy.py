@@ -10,7 +10,7 @@ from benchmarks.cost import size
 from benchmarks.counts import event_burst
 from benchmarks.rates import Fleet
 from tests.examples.s3 import bucket
-from tests.support.manifests import ACCOUNT, function, group, machine, queue, ref, role, vpc
+from tests.support.manifests import ACCOUNT, function, group, machine, manifest, queue, ref, role, vpc
 from tests.support.overlap import meeting_at
 from tests.support.world import BEYOND_MOTO, World
 from undrift.drivers.services import LAMBDA, SQS
@@ -96,19 +96,68 @@ def test_an_edit_does_not_wait_for_an_event_burst(world):
     assert world.writes() == ["SetQueueAttributes"]
 
 
-def test_a_resync_that_is_no_longer_due_is_one_refused_write(world):
-    world.apply(queue())
-    world.now += 3600
-    world.sweep()
-    world.requests.append(world.requests[0])
+def own_calls(world):
+    sent, world.sent = world.sent, []
+    return [each.operation for each in sent if each.is_plumbing]
+
+
+def drifted_function(world):
+    key = world.apply(function(timeout=9))
+    world.aws("lambda").update_function_configuration(FunctionName=key.rpartition("/")[2], Timeout=1)
     world.sent.clear()
+    return key
+
+
+def test_a_repair_that_takes_a_second_is_twelve_calls_to_undrifts_own_parts(world):
+    key = drifted_function(world)
+    world.now += 2
     world.run()
-    assert [each.operation for each in world.sent if each.is_plumbing] == [
-        "UpdateItem",
-        "BatchGetItem",
-        "PutItem",
-        "UpdateItem",
-    ]
+    assert (world.state(key), len(own_calls(world))) == ("Ready", 12)
+
+
+def test_an_event_that_outruns_its_own_update_adds_three(world):
+    key = drifted_function(world)
+    world.run()
+    assert (world.state(key), len(own_calls(world))) == ("Ready", 15)
+
+
+def test_an_update_whose_reply_says_that_it_has_ended_is_read_back_with_no_wait_loop(world):
+    key = drifted_function(world)
+    world.now += 2
+
+    def end_at_once(reply):
+        world.now += 1
+        reply["LastUpdateStatus"] = "Successful"
+
+    world.amend("UpdateFunctionConfiguration", end_at_once)
+    world.deliver_requests()
+    assert (world.state(key), world.loops, len(own_calls(world))) == ("Ready", {}, 7)
+
+
+def test_a_dependant_that_came_during_a_short_repair_is_woken_at_its_end(world):
+    key = drifted_function(world)
+    world.now += 2
+    world.deliver_requests()
+    alias = world.push(
+        manifest(
+            "lambda.Alias",
+            "live",
+            {"name": "live", "functionRef": ref(key.rpartition("/")[2]), "functionVersion": "$LATEST"},
+        )
+    )
+    world.deliver_requests()
+    assert world.state(alias) == "Waiting: ReferenceNotReady"
+    world.loops = {name: each for name, each in world.loops.items() if each[1].id != alias}
+    world.run()
+    assert world.state(alias) == "Ready"
+
+
+def test_a_recheck_that_is_no_longer_due_is_one_refused_write(world):
+    key = world.apply(queue())
+    world.sent.clear()
+    world.requests.append(json.dumps({"id": key, "cause": "sweep: resync", "resync": True}))
+    world.run()
+    assert [each.operation for each in world.sent] == ["UpdateItem"]
 
 
 def test_a_resync_that_dies_is_taken_up_again(world):

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from tests.support.manifests import function, queue
-from undrift.drivers.services import LAMBDA, SQS
 from undrift.triggers import sweep
 
 
@@ -60,26 +59,6 @@ def test_it_takes_over_from_a_loop_that_could_not_start(world):
     world.now += 1
     world.live(1)
     world.assert_settled(key)
-
-
-def test_resyncs_are_spread_over_the_period(world):
-    world.apply(*(queue(f"q{number}") for number in range(24)))
-    slots = [float(item["due"]["N"]) - world.now for item in world.items() if "due" in item]
-    assert all(0 < slot <= 3600 for slot in slots)
-    assert {slot // 900 for slot in slots} == {0, 1, 2, 3}
-
-
-def test_each_service_has_its_own_budget_and_its_requests_are_paced(world, monkeypatch):
-    monkeypatch.setattr(sweep, "SERVICES", [LAMBDA, replace(SQS, checks_per_minute=3)])
-    world.apply(function(), *(queue(f"q{number}") for number in range(5)))
-    world.now += 3601
-    requests = world.sweep()
-    assert sorted(request.delay for request in requests if "Queue" in request.key) == [
-        0,
-        20,
-        40,
-    ]
-    assert len(requests) == 4
 
 
 def test_the_scan_goes_on_from_its_checkpoint(world, monkeypatch):

@@ -20,7 +20,8 @@ from tests.support.pipeline import RUNNING, TIMEOUT, Crash
 from tests.support.world import BEYOND_MOTO, World
 
 WORKERS = 2
-RESYNC_SECONDS = 30 * 86_400
+# In most seeds no resync comes unless it is waited for, so none hides a fault. In the others they race with the rest.
+RESYNC_SECONDS, SHORT_RESYNC_SECONDS = 30 * 86_400, 120
 # As in the stack.
 _VISIBILITY, _BATCH = 6 * TIMEOUT, 10
 FAULTS = (*CALL_FAULTS, "request dropped", "request doubled", "request delayed", "loop started twice", "loop aborted")
@@ -28,7 +29,7 @@ FAULTS = (*CALL_FAULTS, "request dropped", "request doubled", "request delayed",
 
 class Simulation(World):
     def __init__(self, seed):
-        super().__init__(BEYOND_MOTO, resync_seconds=str(RESYNC_SECONDS))
+        super().__init__(BEYOND_MOTO, resync_seconds=str(SHORT_RESYNC_SECONDS if seed % 5 == 4 else RESYNC_SECONDS))
         self.random, self.trace = random.Random(seed), []
         # By fault: its chance at each place where it can happen. And how often each has happened.
         self.chances, self.struck = {}, Counter()
@@ -38,6 +39,8 @@ class Simulation(World):
         self.missed_an_event = False
         # Keys that are refused every call, for good.
         self.poisoned = set()
+        # Time has been skipped, and the sweep has yet to see what has fallen due.
+        self._is_unswept = False
         self.faults = CallFaults(self)
         self.layers = [self._take_time, self.faults, self._poison, self._stream]
         self.monitor = Monitor(self)
@@ -89,7 +92,7 @@ class Simulation(World):
 
     @property
     def idle(self):
-        if self._workers or self.requests or self.timers:
+        if self._workers or self.requests or self.timers or self._is_unswept:
             return False
         return all(turn.id in self.poisoned or self.waits_for_a_refused_one(turn.id) for _, turn in self.loops.values())
 
@@ -112,7 +115,7 @@ class Simulation(World):
                 continue
             self.now = max(self.now, min(times))
             if self.now >= self._next_sweep:
-                self._next_sweep = self.now + 60
+                self._next_sweep, self._is_unswept = self.now + 60, False
                 self._spawn(self.run_sweep)
             if self.now >= until:
                 return
@@ -120,6 +123,7 @@ class Simulation(World):
     def skip(self, seconds):
         """Time in which the sweep would have found nothing."""
         self.now += seconds
+        self._is_unswept = True
 
     # Reconcile requests.
 

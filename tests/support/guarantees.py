@@ -68,10 +68,15 @@ class Monitor:
         self._taken, self._controls = defaultdict(set), {}
         world.layers.append(self._watch)
         world.on_end.append(self._ended)
+        world.on_resync.append(self._resyncing)
         world.on_push.append(lambda document: self._manifests.update({digest(document): document}))
 
     def key_of(self, invocation):
         return self._current[invocation].key
+
+    def _resyncing(self, key):
+        """A resync has no lease, so any write of its breaks guarantee 10."""
+        self._current[RUNNING.get()] = _Reconcile(RUNNING.get(), key)
 
     def _watch(self, sent, proceed):
         invocation = RUNNING.get()

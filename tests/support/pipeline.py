@@ -21,6 +21,7 @@ from undrift.config.policy import DeploymentPolicy
 from undrift.config.settings import HandlerSettings
 from undrift.drivers.broker.transport import NoAnswer, Response
 from undrift.drivers.registry import KINDS
+from undrift.reconciler.resync import Resync
 from undrift.reconciler.runtime import Runtime
 from undrift.reconciler.wait_loop import KEYS, TURN
 from undrift_handlers import dispatch, invocation, reconcile, sweep, wake
@@ -90,6 +91,8 @@ class Pipeline(LocalAws):
         self.on_end = []
         # Each is called with an event, whether or not a rule takes it.
         self.on_event = []
+        # Each is called with the key of a resync that begins. No call tells of that, as a resync takes no lease.
+        self.on_resync = []
         self._requests, ids = itertools.count(1), itertools.count()
         self.broker = Broker(self)
         self.runtime = Runtime(
@@ -106,6 +109,7 @@ class Pipeline(LocalAws):
         super().__enter__()
         for module in (dispatch, invocation, reconcile, sweep, wake):
             self.cleanup.enter_context(patch.object(module, "runtime", lambda: self.runtime))
+        self.cleanup.enter_context(patch.object(Resync, "finds_no_change", self._announcing(Resync.finds_no_change)))
         self.cleanup.enter_context(patch.dict(os.environ, POWERTOOLS_METRICS_DISABLED="true"))
         self.cleanup.enter_context(patch.object(invocation.logger.registered_handler, "stream", self.log))
         self.cleanup.enter_context(patch.object(logging.getLogger("undrift"), "propagate", False))
@@ -187,6 +191,14 @@ class Pipeline(LocalAws):
         else:
             return super().deliver(sent)
         return {}
+
+    def _announcing(self, finds_no_change):
+        def announced(resync, deadline):
+            for listener in self.on_resync:
+                listener(resync.snapshot.key)
+            return finds_no_change(resync, deadline)
+
+        return announced
 
     def _execute(self, name, given):
         """What the state machine does first with its input."""

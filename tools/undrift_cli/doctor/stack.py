@@ -14,6 +14,7 @@ from undrift.model.status import UNDECLARED, WIDENS_ACCESS, condition
 from undrift.model.values import Doc
 from undrift.store.state import FAILING_LANE, STALE_SECONDS, TROUBLES
 from undrift.triggers.health import MOST
+from undrift.triggers.rounds import Round
 from undrift_cli.doctor.findings import FAIL, OK, REDEPLOY, WARN, Finding, ago
 
 _SLOW = "Look for errors and throttles of reconcile. After a large apply, wait, or raise undrift:concurrency."
@@ -93,7 +94,15 @@ def _resync(deployment: Deployment) -> Iterator[Finding]:
     """Report each service whose resyncs are behind. The longest wait is what its budget adds to the period."""
     period, now = int(_parts(deployment)["resyncSeconds"]), time.time()
     services = dict.fromkeys(kind.service for kind in deployment.policy.enabled(KINDS))
-    waits = {each: now - (deployment.state_table.due_since(each.label) or now) for each in services}
+    table = deployment.state_table
+    checkpoint = table.checkpoint()
+    waits = {
+        each: max(
+            Round.of(checkpoint, each, period, now).seconds_behind(period, now),
+            now - (table.due_since(each.label) or now),
+        )
+        for each in services
+    }
     for service, wait in (behind := {each: wait for each, wait in waits.items() if wait > STALE_SECONDS}).items():
         text = f"{service.label} is {wait / 60:.0f} min behind, so the period of {period / 60:.0f} min is stretched"
         advice = (

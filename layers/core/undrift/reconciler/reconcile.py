@@ -25,8 +25,8 @@ from undrift.reconciler.runtime import Runtime
 from undrift.reconciler.wait_loop import Turn
 from undrift.store import dynamo
 from undrift.store.desired import Row
-from undrift.store.lease import Held, Lease, LeaseLost, Superseded, Trigger, mark_dirty
-from undrift.store.snapshot import read_snapshots
+from undrift.store.lease import Held, Lease, LeaseLost, LeaseNeeded, Superseded, Trigger, mark_dirty
+from undrift.store.snapshot import Snapshot, read_snapshots
 from undrift.store.state import CONTROL, NewerFormat, StoredStatus, UnreadableItem
 
 _log = logging.getLogger(__name__)
@@ -92,17 +92,9 @@ def _reconcile(
     try:
         # The row is read only now. An edit after this read finds the lease held, and marks it dirty.
         (snapshot,) = read_snapshots(
-            runtime.desired_table, runtime.state_table, [key], _needed_items(runtime, key, lease.state)
+            runtime.desired_table, runtime.state_table, [key], needed_items(runtime, key, lease.state)
         )
-        context = ReconcileContext(
-            runtime, lease, snapshot.row, snapshot.stored, deadline, snapshot.pause(runtime.clock())
-        )
-        history.note_events(context, [*lease.causes, *causes])
-        outcome = _work(context)
-        outcome = replace(outcome, message=context.secrets.hide(outcome.message))
-        history.note_outcome(context, outcome)
-        undeclared.note_condition(context)
-        next_turn = finish(context, outcome, turn, by_event=bool(causes or lease.causes))
+        return reconcile_snapshot(runtime, lease, snapshot, deadline, turn, [*lease.causes, *causes])
     except LeaseLost:
         _log.warning("the lease on %s passed to another holder", key)
         # A lease release that the SDK sent twice also raises LeaseLost, and it may have recorded this loop. So the loop
@@ -111,6 +103,25 @@ def _reconcile(
     except Exception:
         lease.abandon(runtime.clock())
         raise
+
+
+def reconcile_snapshot(
+    runtime: Runtime,
+    lease: Lease,
+    snapshot: Snapshot,
+    deadline: float,
+    turn: Turn | None = None,
+    causes: Sequence[Doc] = (),
+) -> Result:
+    """Reconcile a row that has been read, and release its lease."""
+    context = ReconcileContext(runtime, lease, snapshot.row, snapshot.stored, deadline, snapshot.pause(runtime.clock()))
+    was_ready = lease.state.outputs.ready
+    history.note_events(context, causes)
+    outcome = _work(context)
+    outcome = replace(outcome, message=context.secrets.hide(outcome.message))
+    history.note_outcome(context, outcome)
+    undeclared.note_condition(context)
+    next_turn = finish(context, outcome, turn, by_event=bool(causes), was_ready=was_ready)
     history.announce(context)
     return Result(outcome, tuple(context.written), tuple(context.findings.drift_seen), next_turn)
 
@@ -130,7 +141,7 @@ def _work(context: ReconcileContext) -> Outcome:
         return combine(stop.reasons)
     except CallFailed as failure:
         return OUT_OF_TIME if failure.code == OutOfTime.__name__ else Retrying(failure.code, failure.explanation)
-    except LeaseLost:
+    except (LeaseLost, LeaseNeeded):
         raise
     except Exception as error:
         # What was not committed is dropped, as if the reconcile had crashed.
@@ -177,7 +188,7 @@ def _take_in_row(context: ReconcileContext) -> None:
             context.update(missing=False, ownership=forget_owned(context.external.ownership))
 
 
-def _needed_items(runtime: Runtime, key: str, state: ResourceState) -> list[tuple[str, str]]:
+def needed_items(runtime: Runtime, key: str, state: ResourceState) -> list[tuple[str, str]]:
     """What the last reconcile read besides the row. Each target has its edge already, so it may be read this early."""
     targets = [(each, CONTROL) for each in state.links if each != key and not is_reserved(each)]
     kind = runtime.kind_of(key)

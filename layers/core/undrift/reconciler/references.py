@@ -52,7 +52,7 @@ def holders(context: ReconcileContext) -> list[str]:
     return [name for name in names if not (name in rows and rows[name].delete)]
 
 
-def outputs_fingerprint(context: ReconcileContext) -> str:
+def outputs_fingerprint(context: ReconcileContext, *, as_if_ready: bool = False) -> str:
     """A digest of all that dependants care about, or "" for a resource that has nothing to tell."""
     state, outputs = context.state, context.state.outputs
     if not (outputs.values or outputs.stuck):
@@ -63,7 +63,7 @@ def outputs_fingerprint(context: ReconcileContext) -> str:
             context.external.creation_id,
             state.version,
             outputs.values,
-            outputs.ready,
+            outputs.ready or as_if_ready,
             outputs.stuck and not outputs.ready,
         ]
     )

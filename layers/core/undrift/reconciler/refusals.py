@@ -13,7 +13,7 @@ from undrift.model.state import ResourceState
 from undrift.model.values import digest
 from undrift.reconciler.context import ReconcileContext
 from undrift.reconciler.references import awaiting, link_to, reachable
-from undrift.reconciler.schedule import next_resync
+from undrift.reconciler.schedule import next_recheck
 
 # The pauses after the first refusals. After those, the call is tried at each resync.
 _PAUSES = (60, 300, 900)
@@ -40,7 +40,7 @@ def note_refusal(
     if operation.refusals < len(_PAUSES):
         retry_at = now + _PAUSES[operation.refusals]
     else:
-        retry_at = next_resync(context.key, int(context.runtime.settings.resync_seconds), now + 2 * _HALF_A_SWEEP)
+        retry_at = next_recheck(context.key, int(context.runtime.settings.resync_seconds), now + 2 * _HALF_A_SWEEP)
     refusals, mark = operation.refusals + 1, _last_changes(dependencies)
     refused = replace(operation, at=now, refusals=refusals, retry_at=retry_at, dependencies=mark)
     _requeue(context, refused)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from undrift.model.outcome import Outcome, Synced, Terminal, unfinished
+from undrift.model.outcome import Outcome, Synced, Terminal, Waiting, unfinished
 from undrift.model.state import Loop
 from undrift.model.status import status_fields
 from undrift.model.values import digest
@@ -12,20 +12,24 @@ from undrift.reconciler.history import note_events
 from undrift.reconciler.references import UNANNOUNCED, outputs_fingerprint, wake_awaiting, wake_dependants, wake_rows
 from undrift.reconciler.refusals import is_refused
 from undrift.reconciler.revisions import revision_writes
-from undrift.reconciler.schedule import next_resync, spread
+from undrift.reconciler.schedule import next_recheck, slot_of, spread
 from undrift.reconciler.wait_loop import MAX_TURNS, Turn, loop_name
 from undrift.store.dynamo import Write
 from undrift.store.lease import Dirty, Due
-from undrift.store.state import UNSETTLED
+from undrift.store.state import UNSETTLED, resync_lane
 
 # A loop that is this late for its turn counts as lost.
 OVERDUE_SECONDS = 60
 SECOND_READ_SECONDS = 5
 # After this many reconciles for events in quick succession, further events wait for the second read.
 BURST_RECONCILES = 5
+# Dependants do not hear that a resource is not ready during a repair that ends this soon after the drift was found.
+SHORT_REPAIR_SECONDS = 10
 
 
-def finish(context: ReconcileContext, outcome: Outcome, turn: Turn | None, *, by_event: bool) -> Turn | None:
+def finish(
+    context: ReconcileContext, outcome: Outcome, turn: Turn | None, *, by_event: bool, was_ready: bool
+) -> Turn | None:
     """Returns the next turn of the wait loop that invoked this reconcile, if that loop is to go on."""
     state = context.state
     stuck = isinstance(outcome, Terminal) or (
@@ -35,33 +39,13 @@ def finish(context: ReconcileContext, outcome: Outcome, turn: Turn | None, *, by
     state.outputs = replace(state.outputs, ready=ready, stuck=bool(stuck))
     writes = _closing_writes(context, outcome)
     delays = requeue_delays(context, outcome)
-    has_news, is_new = outputs_fingerprint(context) != state.announced, not state.changed_at
-    if ready and (has_news or context.written):
-        state.changed_at = context.now
-    status = _status_fingerprint(context, outcome)
-    if writes and state.moving_from:
-        # A target that keeps its old resource for this row must learn how the move is going.
-        context.commit(*writes)
-        writes = []
-        wake_rows(context, state.moving_from)
-    if has_news:
-        state.announced = UNANNOUNCED
-        context.commit(*writes)
-        writes = []
-        if ready and is_new:
-            wake_awaiting(context)
-        is_announced = wake_dependants(context)
+    if _is_in_short_repair(context, outcome, delays):
+        # A dependant may read the status meanwhile, so it must be woken even if the status goes back to what it was.
+        state.announced_status = UNANNOUNCED
     else:
-        concerned = _concerned_dependants(context, after_write=ready and bool(context.written), status=status)
-        if concerned:
-            state.announced_status = UNANNOUNCED
-            context.commit(*writes)
-            writes = []
-        is_announced = wake_rows(context, concerned) == len(concerned)
-    if is_announced:
-        state.announced_status = status
-    else:
-        delays.append(5)
+        writes, is_announced = _announce(context, outcome, writes, was_ready=was_ready)
+        if not is_announced:
+            delays.append(5)
     _count_burst(context, by_event=by_event)
     if by_event and (state.burst >= BURST_RECONCILES or not context.written):
         _read_again(context, soon=state.burst >= BURST_RECONCILES or not delays)
@@ -80,12 +64,55 @@ def finish(context: ReconcileContext, outcome: Outcome, turn: Turn | None, *, by
     return next_turn
 
 
+def _is_in_short_repair(context: ReconcileContext, outcome: Outcome, delays: list[int]) -> bool:
+    """Whether the only news for dependants is that a repair has begun, which may end before they need to know."""
+    state = context.state
+    if not (isinstance(outcome, Waiting) and state.incident and state.drifts) or state.moving_from:
+        return False
+    is_short = context.now + min(delays) <= state.drifts[-1]["at"] + SHORT_REPAIR_SECONDS
+    return is_short and outputs_fingerprint(context, as_if_ready=True) == state.announced
+
+
+def _announce(
+    context: ReconcileContext, outcome: Outcome, writes: list[Write], *, was_ready: bool
+) -> tuple[list[Write], bool]:
+    """Wake the rows that must hear of this reconcile. Gives the writes still to commit, and whether all were woken."""
+    state = context.state
+    has_news, is_new = outputs_fingerprint(context) != state.announced, not state.changed_at
+    has_changed = state.outputs.ready and (has_news or bool(context.written) or not was_ready)
+    if has_changed:
+        state.changed_at = context.now
+    status = _status_fingerprint(context, outcome)
+    if writes and state.moving_from:
+        # A target that keeps its old resource for this row must learn how the move is going.
+        context.commit(*writes)
+        writes = []
+        wake_rows(context, state.moving_from)
+    if has_news:
+        state.announced = UNANNOUNCED
+        context.commit(*writes)
+        writes = []
+        if state.outputs.ready and is_new:
+            wake_awaiting(context)
+        is_announced = wake_dependants(context)
+    else:
+        concerned = _concerned_dependants(context, after_write=has_changed, status=status)
+        if concerned:
+            state.announced_status = UNANNOUNCED
+            context.commit(*writes)
+            writes = []
+        is_announced = wake_rows(context, concerned) == len(concerned)
+    if is_announced:
+        state.announced_status = status
+    return writes, is_announced
+
+
 def _status_fingerprint(context: ReconcileContext, outcome: Outcome) -> str:
     return digest(status_fields(context.status_for(outcome).status))[:8] if context.state.outputs.values else ""
 
 
 def _concerned_dependants(context: ReconcileContext, *, after_write: bool, status: str) -> list[str]:
-    """The dependants to wake although no output has changed, as after a repair."""
+    """Those to wake although no output has changed: the dependants that were refused, wait, or follow the status."""
     has_new_status = status not in ("", context.state.announced_status)
     if not (after_write or has_new_status):
         return []
@@ -94,7 +121,8 @@ def _concerned_dependants(context: ReconcileContext, *, after_write: bool, statu
     return sorted(
         key
         for key, other in context.states_of(keys).items()
-        if (after_write and is_refused(other)) or (has_new_status and context.key in other.follows_status)
+        if (after_write and (is_refused(other) or other.links.get(context.key) != context.external.uid))
+        or (has_new_status and context.key in other.follows_status)
     )
 
 
@@ -154,6 +182,7 @@ def _release(
     if context.requeue_in <= 2 * OVERDUE_SECONDS:
         delays = [*delays, max(1, math.ceil(context.requeue_in))]
     if delays:
+        context.lease.require()
         next_turn = _arrange_wake(context, turn, min(delays))
         due = state.loop.wake_at + OVERDUE_SECONDS if state.loop else now
         is_quiet = (
@@ -164,7 +193,7 @@ def _release(
         return next_turn
     state.loop = None
     if context.row:
-        context.lease.release(_resync(context, outcome), *writes)
+        context.lease.release(_next_due(context, outcome), *writes)
     elif context.external.ref or state.retiring:
         context.lease.release(None, *writes)
     else:
@@ -191,13 +220,16 @@ def _arrange_wake(context: ReconcileContext, turn: Turn | None, seconds: int) ->
     return None
 
 
-def _resync(context: ReconcileContext, outcome: Outcome) -> Due:
-    period, now = int(context.runtime.settings.resync_seconds), context.now
+def _next_due(context: ReconcileContext, outcome: Outcome) -> Due:
+    """When the sweep must come back to a row that has no wait loop."""
+    resync_period, now = int(context.runtime.settings.resync_seconds), context.now
     if context.state.final_read_at > now:
         return Due(UNSETTLED, min(context.state.final_read_at, context.retry_at))
-    if isinstance(outcome, Synced | Terminal) and outcome.recheck:
-        period = min(period, outcome.recheck)
-    at = min(next_resync(context.key, period, now), now + context.requeue_in - OVERDUE_SECONDS)
-    if context.retry_at < at:
-        return Due(UNSETTLED, context.retry_at)
-    return Due(context.kind.service.label if context.known_kind else UNSETTLED, at)
+    own_period = outcome.recheck if isinstance(outcome, Synced | Terminal) else None
+    period, requeue_at = min(resync_period, own_period or resync_period), now + context.requeue_in - OVERDUE_SECONDS
+    at = min(next_recheck(context.key, period, now), requeue_at)
+    if context.retry_at < at or not context.known_kind:
+        return Due(UNSETTLED, min(at, context.retry_at))
+    if period < resync_period or min(requeue_at, context.retry_at) < math.inf:
+        return Due(context.kind.service.label, at)
+    return Due(resync_lane(context.kind.service.label), slot_of(context.key), settled_at=now)

@@ -183,8 +183,9 @@ class DesiredTable:
     def locate(self, key: str) -> tuple[str, Item]:
         return self.name, encode(id=key)
 
-    def get(self, keys: Iterable[str]) -> dict[str, Row]:
-        rows = (Row(item) for _, item in dynamo.get_many(self.client, [self.locate(key) for key in keys]))
+    def get(self, keys: Iterable[str], *, consistent: bool = True) -> dict[str, Row]:
+        items = dynamo.get_many(self.client, [self.locate(key) for key in keys], consistent=consistent)
+        rows = (Row(item) for _, item in items)
         return {row.key: row for row in rows}
 
     def page(self, start: Item | None, limit: int) -> tuple[list[Row], Item | None]:

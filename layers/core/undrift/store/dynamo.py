@@ -115,13 +115,16 @@ def _write(client: Any, writes: Sequence[Write]) -> Item:
     return item
 
 
-def get_many(client: Any, keys: Sequence[tuple[str, Item]]) -> Iterator[tuple[str, Item]]:
-    """Consistent reads by (table, key), in as few calls as can be. Keys that have no item yield nothing."""
+def get_many(client: Any, keys: Sequence[tuple[str, Item]], *, consistent: bool = True) -> Iterator[tuple[str, Item]]:
+    """Read by (table, key), in as few calls as can be. Keys that have no item yield nothing.
+
+    A read that is not `consistent` costs half. It serves only to decide whether a row needs a reconcile.
+    """
     waiting, attempts = list(keys), itertools.count()
     while waiting:
         request: Doc = {}
         for table, key in waiting[:100]:
-            request.setdefault(table, {"Keys": [], "ConsistentRead": True})["Keys"].append(key)
+            request.setdefault(table, {"Keys": [], "ConsistentRead": consistent})["Keys"].append(key)
         # DynamoDB answers at least one key or raises, so this ends.
         reply = client.batch_get_item(RequestItems=request)
         yield from ((table, item) for table, items in reply["Responses"].items() for item in items)

@@ -26,18 +26,18 @@ _MOST_CAUSES = 20
 
 
 class Trigger(Enum):
-    """Why a reconcile is requested. RESYNC and EVENT are skipped when another reconcile makes them needless."""
+    """Why a reconcile is requested. RECHECK and EVENT are skipped when another reconcile makes them needless."""
 
     ALWAYS = auto()
     # Runs only if the row is still due. The due time is left until the release, which saves a write to the index.
-    RESYNC = auto()
+    RECHECK = auto()
     # Does not run during an event burst, when the wait loop is about to reconcile the row anyway.
     EVENT = auto()
 
 
 _TRIGGER_CONDITIONS = {
     Trigger.ALWAYS: (),
-    Trigger.RESYNC: ("due <= :now",),
+    Trigger.RECHECK: ("due <= :now",),
     Trigger.EVENT: ("(attribute_not_exists(quiet_until) OR quiet_until < :now)",),
 }
 
@@ -54,6 +54,10 @@ class LeaseLost(Exception):
     """The lease ran out and another reconcile has taken it. Nothing was written."""
 
 
+class LeaseNeeded(Exception):
+    """A reconcile that has not taken the lease has found something to write. Nothing was written."""
+
+
 class Dirty(Exception):
     """A request came during the reconcile, so what the reconcile read may be old. Nothing was written."""
 
@@ -68,6 +72,8 @@ class Due:
     at: float
     # Until then, events are left to the wait loop.
     quiet_until: float | None = None
+    # For a row in a resync lane: when it was put there.
+    settled_at: float | None = None
 
 
 def mark_dirty(table: StateTable, key: str, now: float, causes: Sequence[Doc]) -> bool:
@@ -141,7 +147,7 @@ class Lease:
         loop: str | None,
         trigger: Trigger = Trigger.ALWAYS,
     ) -> Self:
-        """Take the lease. Raises Held, or Superseded if the wait loop `loop` or the resync is no longer wanted.
+        """Take the lease. Raises Held, or Superseded if the wait loop `loop` or the recheck is no longer wanted.
 
         The resource falls due when the lease ends, so the sweep picks up after a holder that dies.
         """
@@ -149,22 +155,25 @@ class Lease:
         def refusal(item: Item) -> Exception:
             # Even a holder whose time is up may have started this loop, and may yet record it.
             is_held = "holder" in checked(item) or trigger is Trigger.EVENT
-            return Held() if is_held and trigger is not Trigger.RESYNC else Superseded()
+            return Held() if is_held and trigger is not Trigger.RECHECK else Superseded()
 
-        holder, is_resync = new_id(), trigger is Trigger.RESYNC
+        holder, is_recheck = new_id(), trigger is Trigger.RECHECK
         conditions = [_FREE, _KNOWN_FORMAT, *["wait_loop = :loop"] * bool(loop), *_TRIGGER_CONDITIONS[trigger]]
         given = values(holder=holder, until=until, now=now, format=FORMAT) | (values(loop=loop) if loop else {})
         update = table.key(key, CONTROL) | {
             "UpdateExpression": "SET holder = :holder, held_until = :until, #format = :format"
-            + ("" if is_resync else ", due = :until, lane = :lane")
+            + ("" if is_recheck else ", due = :until, lane = :lane")
             + " REMOVE dirty, quiet_until",
             "ConditionExpression": " AND ".join(conditions),
             "ExpressionAttributeNames": {"#format": "format"},
-            "ExpressionAttributeValues": given | ({} if is_resync else values(lane=UNSETTLED)),
+            "ExpressionAttributeValues": given | ({} if is_recheck else values(lane=UNSETTLED)),
             "ReturnValues": "ALL_NEW",
         }
         item = dynamo.write(table.client, [Write("Update", update, refusal)])
         return cls(table, key, holder, stored_state(item) or ResourceState(External(new_id())), _causes(item))
+
+    def require(self) -> None:
+        """Call this before work that is of use only if it can be committed. See `Unleased`."""
 
     def commit(self, *writes: Write) -> None:
         """Save the state and make the writes, all or nothing."""
@@ -182,7 +191,7 @@ class Lease:
     def release(self, due: Due | None, *writes: Write, even_if_dirty: bool = False) -> None:
         """Commit, and release the lease. Without `due`, the sweep will never come back to the resource."""
         item = encode(id=self.key, part=CONTROL, format=FORMAT, **_stored(self.state))
-        item |= encode(lane=due.lane, due=due.at, quiet_until=due.quiet_until) if due else {}
+        item |= encode(lane=due.lane, due=due.at, quiet_until=due.quiet_until, settled_at=due.settled_at) if due else {}
         put = self._if(_IS_HOLDER if even_if_dirty else f"{_IS_HOLDER} AND {_CLEAN}")
         del put["Key"]
         dynamo.write(self.table.client, [Write("Put", put | {"Item": item}, self._refusal), *writes])
@@ -210,6 +219,30 @@ class Lease:
 
     def _refusal(self, item: Item) -> Exception:
         return Dirty(_causes(item)) if text(item, "holder") == self.holder else LeaseLost()
+
+
+class Unleased(Lease):
+    """Stands in for the lease while a resync only reads. Whatever would change an item raises LeaseNeeded."""
+
+    def __init__(self, table: StateTable, control: Item, state: ResourceState) -> None:
+        super().__init__(table, text(control, "id"), "", state)
+        self._lane, self._as_read = text(control, "lane"), _stored(state)
+
+    def require(self) -> None:
+        raise LeaseNeeded
+
+    def commit(self, *writes: Write) -> None:
+        raise LeaseNeeded
+
+    def revert(self) -> None:
+        raise LeaseNeeded
+
+    def release(self, due: Due | None, *writes: Write, even_if_dirty: bool = False) -> None:
+        if writes or due is None or due.lane != self._lane or _stored(self.state) != self._as_read:
+            raise LeaseNeeded
+
+    def erase(self, *writes: Write) -> None:
+        raise LeaseNeeded
 
 
 def _stored(state: ResourceState) -> Doc:

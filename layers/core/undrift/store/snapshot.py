@@ -34,14 +34,19 @@ class Snapshot:
 
 
 def read_snapshots(
-    desired: DesiredTable, state: StateTable, keys: Iterable[str], ahead: Sequence[tuple[str, str]] = ()
+    desired: DesiredTable,
+    state: StateTable,
+    keys: Iterable[str],
+    ahead: Sequence[tuple[str, str]] = (),
+    *,
+    consistent: bool = True,
 ) -> list[Snapshot]:
     """The items in `ahead` are read in the same call, into `StateTable.ahead`."""
     wanted = list(dict.fromkeys(keys))
     located = [each for key in wanted for each in (desired.locate(key), state.locate_status(key))]
     located += map(desired.locate, dict.fromkeys(each for key in wanted for each in pauses_over(key)))
     located += [(state.name, dynamo.encode(id=key, part=part)) for key, part in ahead]
-    items = dynamo.get_many(state.client, located)
+    items = dynamo.get_many(state.client, located, consistent=consistent)
     found = {
         (dynamo.text(item, "id"), dynamo.text(item, "part") if table == state.name else ""): item
         for table, item in items

@@ -26,7 +26,8 @@ from undrift.store.dynamo import Item, Write, encode, text, values
 # The format of every item but the control items, which have FORMAT.
 ITEM_FORMAT = 1
 DUE_INDEX = "due"
-# The lane of the due index for everything but a settled resource's resync, which has its service's lane.
+# The lane of the due index for a row that has work to do. A settled row is in its service's `resync_lane`, or, if it
+# must be read sooner than that, in the lane with the service's name.
 UNSETTLED = "#unsettled"
 # The status items of resources in trouble are in the same index, where they can be counted.
 TERMINAL_LANE, CONTESTED_LANE, FAILING_LANE = TROUBLES = ("#terminal", "#contested", "#failing")
@@ -117,6 +118,11 @@ def managed_keys(items: Iterable[Item]) -> list[str]:
     return [text(item, "id") for item in items if text(item, "part") == CONTROL and "due" in item]
 
 
+def resync_lane(service: str) -> str:
+    """In these lanes `due` is the row's slot in the resync period, and not a time."""
+    return f"#resync/{service}"
+
+
 def claim_id(claim: str) -> str:
     return f"#claim/{claim}"
 
@@ -196,10 +202,17 @@ class StateTable:
         found = {text(item, "id"): stored_status(item) for item in self._get_many(keys, STATUS)}
         return {key: stored for key, stored in found.items() if stored}
 
-    def controls(self, keys: Iterable[str]) -> dict[str, Item]:
+    def controls(self, keys: Iterable[str], *, consistent: bool = True) -> dict[str, Item]:
         """The control items as they are stored, whether or not they can be read."""
         located = [(self.name, encode(id=key, part=CONTROL)) for key in keys]
-        return {text(item, "id"): item for _, item in dynamo.get_many(self.client, located)}
+        return {text(item, "id"): item for _, item in dynamo.get_many(self.client, located, consistent=consistent)}
+
+    def read_ahead(self, wanted: Iterable[tuple[str, str]], *, consistent: bool) -> None:
+        """Add the items with these ids and parts to `ahead`."""
+        missing = [each for each in dict.fromkeys(wanted) if each not in self.ahead]
+        located = [(self.name, encode(id=key, part=part)) for key, part in missing]
+        items = [item for _, item in dynamo.get_many(self.client, located, consistent=consistent)]
+        self.ahead.update(dict.fromkeys(missing) | {(text(each, "id"), text(each, "part")): each for each in items})
 
     def leases(self, keys: Iterable[str], now: float) -> dict[str, str]:
         """The holder of each lease that is held now, by key."""
@@ -312,6 +325,18 @@ class StateTable:
         )
         return [text(item, "id") for item in reply["Items"]]
 
+    def in_slots(self, lane: str, start: int, end: int, limit: int) -> tuple[list[str], int]:
+        """The keys whose slots are from `start` up to `end`, and the slot at which the next call must start."""
+        reply = self.client.query(
+            TableName=self.name,
+            IndexName=DUE_INDEX,
+            KeyConditionExpression="lane = :lane AND due BETWEEN :first AND :last",
+            ExpressionAttributeValues=values(lane=lane, first=start, last=end - 1),
+            Limit=limit,
+        )
+        following = int(reply["LastEvaluatedKey"]["due"]["N"]) + 1 if "LastEvaluatedKey" in reply else end
+        return [text(item, "id") for item in reply["Items"]], following
+
     def due_since(self, lane: str) -> float | None:
         """When the first in the lane is due, or was."""
         asked = {"KeyConditionExpression": "lane = :lane", "ExpressionAttributeValues": values(lane=lane)}
@@ -322,7 +347,7 @@ class StateTable:
         return dynamo.scan_page(self.client, self.name, start, limit)
 
     def checkpoint(self) -> Doc:
-        item = checked(self.client.get_item(**self.key(*_CHECKPOINT), ConsistentRead=True).get("Item", {}))
+        item = next(self._get_many([SWEEP], _CHECKPOINT[1]), {})
         # A damaged checkpoint only makes the scans start again.
         return json_object(text(item, "positions")) or {}
 

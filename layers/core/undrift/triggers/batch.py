@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from undrift.aws.parallel import parallel_map
 from undrift.reconciler.context import RESERVE_SECONDS
 from undrift.reconciler.reconcile import Result, on_request
+from undrift.reconciler.resync import Resync, read_resyncs
 from undrift.reconciler.runtime import Runtime
 from undrift.store.lease import Trigger
 from undrift.triggers.requests import ReconcileRequest, Unparsable, dead_letter, honour_break_glass, read_requests
 
+_UNCHANGED = Result()
 _log = logging.getLogger(__name__)
 
 
@@ -22,9 +24,13 @@ class _Wanted:
     messages: set[str] = field(default_factory=set)
 
     @property
+    def is_resync(self) -> bool:
+        return all(each.resync for each in self.requests)
+
+    @property
     def trigger(self) -> Trigger:
-        if all(each.resync for each in self.requests):
-            return Trigger.RESYNC
+        if all(each.recheck for each in self.requests):
+            return Trigger.RECHECK
         return Trigger.EVENT if all(each.event and not each.break_glass for each in self.requests) else Trigger.ALWAYS
 
 
@@ -41,13 +47,32 @@ def process_batch(
         for request in requests or ():
             wanted.setdefault(request.key, _Wanted()).requests.append(request)
             wanted[request.key].messages.add(message)
-    results = parallel_map(lambda each: _reconcile(runtime, each, deadline), wanted.values(), runtime.workers)
-    for each, result in zip(wanted.values(), results, strict=True):
+    resyncs = _read_resyncs(runtime, [key for key, each in wanted.items() if each.is_resync])
+    if resyncs is None:
+        failed.update(message for each in wanted.values() if each.is_resync for message in each.messages)
+    due = resyncs or {}
+    # Resyncs go last, as someone may be waiting for the others.
+    keys = [*(key for key, each in wanted.items() if not each.is_resync), *due]
+    results = parallel_map(lambda key: _reconcile(runtime, wanted[key], due.get(key), deadline), keys, runtime.workers)
+    unchanged = []
+    for key, result in zip(keys, results, strict=True):
         if result is None:
-            failed |= each.messages
+            failed |= wanted[key].messages
+        elif result is _UNCHANGED:
+            unchanged.append(key)
         else:
-            report(each.requests[0], result)
+            report(wanted[key].requests[0], result)
+    if unchanged:
+        _log.info("resynced, and found no change", extra={"resources": unchanged})
     return [each for each in bodies if each in failed]
+
+
+def _read_resyncs(runtime: Runtime, keys: list[str]) -> dict[str, Resync] | None:
+    try:
+        return read_resyncs(runtime, keys) if keys else {}
+    except Exception:
+        _log.exception("the resyncs will be delivered again", extra={"resources": keys})
+        return None
 
 
 def _read(runtime: Runtime, message: str, body: str) -> list[ReconcileRequest] | None:
@@ -66,10 +91,13 @@ def _read(runtime: Runtime, message: str, body: str) -> list[ReconcileRequest] |
     return requests
 
 
-def _reconcile(runtime: Runtime, wanted: _Wanted, deadline: float) -> Result | None:
+def _reconcile(runtime: Runtime, wanted: _Wanted, resync: Resync | None, deadline: float) -> Result | None:
     first, events = wanted.requests[0], [each.event for each in wanted.requests if each.event]
     try:
-        if runtime.clock() > deadline - 1.5 * RESERVE_SECONDS and runtime.enqueue(first.key):
+        last_start = deadline - 1.5 * RESERVE_SECONDS
+        if resync and runtime.clock() <= last_start and resync.finds_no_change(deadline):
+            return _UNCHANGED
+        if runtime.clock() > last_start and runtime.enqueue(first.key):
             return Result()
         return on_request(runtime, first.key, deadline, events, wanted.trigger)
     except Exception:

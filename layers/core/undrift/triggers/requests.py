@@ -1,7 +1,7 @@
 """Reconcile requests: messages that only name a row to reconcile. They may be lost, doubled or reordered."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,9 @@ from undrift.triggers.routing import attribution, describe_event, role_of, touch
 if TYPE_CHECKING:
     from undrift.triggers.creations import Occurrence
 
+# The member that marks a recheck's message. Queued messages outlive an upgrade, so it keeps its name.
+_RECHECK = "resync"
+
 
 @dataclass(frozen=True)
 class ReconcileRequest:
@@ -31,8 +34,18 @@ class ReconcileRequest:
     delay: int = 0
     # That event was a break-glass role's.
     break_glass: bool = False
-    # The request was sent because the resource is due, and is dropped if the resource no longer is.
+    # The request was sent because the row's due time has come, and is dropped if the row is no longer due.
+    recheck: bool = False
+    # The request was sent because a settled row's slot has come round. See `reconciler.resync`.
     resync: bool = False
+
+
+@dataclass(frozen=True)
+class Resyncs:
+    """One message that asks for the resync of several rows."""
+
+    keys: list[str]
+    delay: int
 
 
 class Unparsable(Exception):
@@ -44,24 +57,16 @@ def read_requests(runtime: Runtime, body: str) -> list[ReconcileRequest]:
     try:
         message = json.loads(body)
         if "detail-type" not in message:
-            key, cause = message["id"], message["cause"]
-            if not (key and isinstance(key, str)):
-                raise ValueError("the id is not text")
-            key = key.removesuffix(SUFFIX)
-            return (
-                []
-                if is_reserved(key) or (key != message["id"] and not ResourceId.parse(key))
-                else [ReconcileRequest(key, str(cause), resync=message.get("resync") is True)]
-            )
+            return _own_requests(message)
         if message["account"] not in runtime.policy.accounts(runtime.hub.account):
             return []
         canary = canary_in(runtime, message)
-        is_own = _is_by_assumed_role(runtime, message["detail"])
-        claims = [] if is_own or canary else touched_claims(message, runtime.kinds, runtime.settings.own_role)
+        is_own = bool(canary) or _is_by_assumed_role(runtime, message["detail"])
+        claims = [] if is_own else touched_claims(message, runtime.kinds, runtime.settings.own_role)
         secrets = touched_secrets(message)
-        occurrences = [] if is_own or canary else _occurrences_in(runtime, message)
+        occurrences = [] if is_own else _occurrences_in(runtime, message)
         ids = {*map(claim_id, claims), *secrets, *(name for each in occurrences for name in each.item_ids)}
-        aliases = [] if is_own or canary else _touched_aliases(runtime, message, len(ids))
+        aliases = [] if is_own else _touched_aliases(runtime, message, len(ids))
         is_of_interest = claims or aliases or secrets
         cause, event = (describe_event(message), attribution(message)) if is_of_interest else ("", None)
         glass = role_of(message["detail"]).rpartition("/")[2] in filter(
@@ -83,6 +88,18 @@ def read_requests(runtime: Runtime, body: str) -> list[ReconcileRequest]:
 
         found |= dict.fromkeys(only_mentioned(runtime.state_table, message, list(found), claims), False)
     return [ReconcileRequest(key, cause, event, break_glass=glass and by_claim) for key, by_claim in found.items()]
+
+
+def _own_requests(message: Doc) -> list[ReconcileRequest]:
+    cause, ids = str(message["cause"]), message["ids"] if "ids" in message else [message["id"]]
+    if not (isinstance(ids, list) and all(each and isinstance(each, str) for each in ids)):
+        raise ValueError("the id is not text")
+    keys = {given: given.removesuffix(SUFFIX) for given in ids}
+    return [
+        ReconcileRequest(key, cause, recheck=message.get(_RECHECK) is True, resync="ids" in message)
+        for given, key in keys.items()
+        if not is_reserved(key) and (key == given or ResourceId.parse(key))
+    ]
 
 
 def _occurrences_in(runtime: Runtime, event: Doc) -> list["Occurrence"]:
@@ -124,21 +141,24 @@ def honour_break_glass(runtime: Runtime, request: ReconcileRequest) -> None:
         )
 
 
-def send_requests(runtime: Runtime, requests: Sequence[ReconcileRequest]) -> None:
+def send_requests(runtime: Runtime, requests: Sequence[ReconcileRequest], resyncs: Iterable[Resyncs] = ()) -> None:
+    messages = [(each.delay, _body(each)) for each in requests]
+    messages += [(each.delay, canonical({"ids": each.keys, "cause": "sweep: resync"})) for each in resyncs]
+
     def send(start: int) -> None:
         entries = [
-            {"Id": str(i), "MessageBody": _body(request), "DelaySeconds": request.delay}
-            for i, request in enumerate(requests[start : start + 10])
+            {"Id": str(number), "MessageBody": body, "DelaySeconds": delay}
+            for number, (delay, body) in enumerate(messages[start : start + 10])
         ]
         sqs = runtime.clients.get("sqs")
         if failed := sqs.send_message_batch(QueueUrl=runtime.settings.request_queue, Entries=entries).get("Failed"):
             raise RuntimeError(f"SQS refused {len(failed)} reconcile requests: {failed[0].get('Code')}")
 
-    list(parallel_map(send, range(0, len(requests), 10), runtime.workers))
+    list(parallel_map(send, range(0, len(messages), 10), runtime.workers))
 
 
 def _body(request: ReconcileRequest) -> str:
-    return canonical({"id": request.key, "cause": request.cause} | ({"resync": True} if request.resync else {}))
+    return canonical({"id": request.key, "cause": request.cause} | ({_RECHECK: True} if request.recheck else {}))
 
 
 def dead_letter(runtime: Runtime, body: str) -> None:

@@ -14,7 +14,8 @@ from undrift.store.desired import Row
 from undrift.store.dynamo import Item
 from undrift.store.history import INDEXED, index_old_entries
 from undrift.store.state import UNSETTLED, UnreadableItem, managed_keys, stored_state
-from undrift.triggers.requests import ReconcileRequest, send_requests
+from undrift.triggers.requests import ReconcileRequest, Resyncs, send_requests
+from undrift.triggers.rounds import ROUNDS, Round, advance, in_messages
 
 TICK_SECONDS = 60
 # Items that a tick reads from each table, and resources with a lost wake-up that it takes on.
@@ -25,6 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 def sweep(runtime: Runtime) -> list[ReconcileRequest]:
+    """Gives the requests that it has sent, but for the resyncs."""
     state, now = runtime.state_table, runtime.clock()
     positions = state.checkpoint()
     requests: dict[str, ReconcileRequest] = {}
@@ -33,10 +35,10 @@ def sweep(runtime: Runtime) -> list[ReconcileRequest]:
             *_paced(state.due(UNSETTLED, now, PAGE), "sweep: overdue", PAGE),
             *_paced(_scan(runtime, positions, "desired", _unseen), "sweep: the row has changed", PAGE),
             *_paced(_scan(runtime, positions, "state", partial(_vanished, positions)), "sweep: the row is gone", PAGE),
-            *_resyncs(runtime, now),
         ]
-        requests = {request.key: request for request in reversed(found)}
-        send_requests(runtime, list(requests.values()))
+        rechecks, resyncs = within_budgets(runtime, positions, now)
+        requests = {request.key: request for request in reversed([*found, *rechecks])}
+        send_requests(runtime, list(requests.values()), resyncs)
     # The checkpoint is saved after the requests are sent, so that a tick which fails is done again.
     state.save_checkpoint(positions, now)
     return list(requests.values())
@@ -65,7 +67,7 @@ def _scan(runtime: Runtime, positions: Doc, table: str, read: Callable[[Runtime,
 
 def _unseen(runtime: Runtime, start: Item | None) -> _Page:
     rows, following = runtime.desired_table.page(start, PAGE)
-    controls = runtime.state_table.controls(row.key for row in rows)
+    controls = runtime.state_table.controls((row.key for row in rows), consistent=False)
     return _Page([row.key for row in rows if _is_unseen(row, controls.get(row.key, {}))], len(rows), following)
 
 
@@ -83,7 +85,8 @@ def _vanished(positions: Doc, runtime: Runtime, start: Item | None) -> _Page:
     items, following = runtime.state_table.page(start, PAGE)
     _index_history(runtime, positions, items, is_first=start is None, is_last=following is None)
     managed = managed_keys(items)
-    return _Page(sorted(set(managed) - runtime.desired_table.get(managed).keys()), len(managed), following)
+    rows = runtime.desired_table.get(managed, consistent=False)
+    return _Page(sorted(set(managed) - rows.keys()), len(managed), following)
 
 
 def _index_history(runtime: Runtime, positions: Doc, items: list[Item], *, is_first: bool, is_last: bool) -> None:
@@ -108,15 +111,25 @@ def _backlog(runtime: Runtime) -> int:
     return int(reply["Attributes"][name])
 
 
-def _resyncs(runtime: Runtime, now: float) -> Iterator[ReconcileRequest]:
-    """Each service has its own lane and budget, so one with a low rate limit holds up no other."""
+def within_budgets(runtime: Runtime, positions: Doc, now: float) -> tuple[list[ReconcileRequest], list[Resyncs]]:
+    """The rechecks and resyncs of this tick. They share each service's budget, of which either can always have half."""
+    table, period = runtime.state_table, int(runtime.settings.resync_seconds)
+    rechecks, resyncs, rounds = list[ReconcileRequest](), [], {}
     for service in SERVICES:
-        budget = service.checks_per_minute
-        yield from _paced(runtime.state_table.due(service.label, now, budget), "sweep: resync", budget, resync=True)
+        budget, start = service.checks_per_minute, Round.of(positions, service, period, now)
+        due = table.due(service.label, now, budget)
+        keys, reached = advance(table, service, start, budget - min(len(due), budget // 2), period, now)
+        rounds[service.label] = list(reached)
+        resyncs.append((service, keys))
+        rechecks += _paced(due[: budget - len(keys)], "sweep: recheck", budget, after=len(keys), recheck=True)
+    positions[ROUNDS] = rounds
+    return rechecks, in_messages(resyncs, TICK_SECONDS)
 
 
-def _paced(keys: list[str], cause: str, per_tick: int, *, resync: bool = False) -> Iterator[ReconcileRequest]:
+def _paced(
+    keys: list[str], cause: str, per_tick: int, *, after: int = 0, recheck: bool = False
+) -> Iterator[ReconcileRequest]:
     return (
-        ReconcileRequest(key, cause, delay=index * TICK_SECONDS // per_tick, resync=resync)
-        for index, key in enumerate(keys)
+        ReconcileRequest(key, cause, delay=index * TICK_SECONDS // per_tick, recheck=recheck)
+        for index, key in enumerate(keys, after)
     )

@@ -128,6 +128,8 @@ class Facet:
     # For a slow update whose end the resource itself does not show: whether it is still running, or how it has failed.
     # It is given the time of the call, and is asked only until it gives something other than `Busy`.
     progress: Callable[[Api, View, float], Busy | UpdateFailure | None] | None = None
+    # Whether the reply to a slow update says that it has ended already. It is then read back without a wait.
+    has_ended: Callable[[Doc], bool] = lambda _: False
 
     def parts_memo(self, spec: Doc, earlier: Doc) -> Doc | None:
         """The memo that lists the spec's declared parts, along with those of an earlier memo."""

@@ -122,7 +122,7 @@ class Present:
         if call.operation == self.kind.creates and isinstance(identity, Named):
             # If someone has deleted the resource since it was read, this update has made another in its place.
             context.update(creation_id=identity.creation_id_in(reply) or context.external.creation_id)
-        return InProgress(_updating([step])) if operation.slow else Done()
+        return InProgress(_updating([step])) if operation.slow and not self._facet(step).has_ended(reply) else Done()
 
     def failed(self, step: Step, call: Call, failure: CallFailed) -> Failed:
         context, name = self.context, step.facet

@@ -145,6 +145,10 @@ def _revision(change: Change) -> Doc:
     return {"RevisionId": change.observed.revision} if change.observed.revision else {}
 
 
+def _has_ended(reply: Doc) -> bool:
+    return reply.get("LastUpdateStatus") == "Successful"
+
+
 def _write_configuration(change: Change) -> Iterator[Call]:
     # What Lambda could not decrypt must be sent anew, or a change of key would fail.
     resent = change.spec if change.again else [name for name in change.observed.unreadable if name in change.spec]
@@ -257,8 +261,15 @@ KIND = SdkKind(
             compare=_compare_code,
             remember=_remember_code,
             describe=_describe_code,
+            has_ended=_has_ended,
         ),
-        Facet("configuration", _CONFIGURATION, _write_configuration, ("UpdateFunctionConfiguration",)),
+        Facet(
+            "configuration",
+            _CONFIGURATION,
+            _write_configuration,
+            ("UpdateFunctionConfiguration",),
+            has_ended=_has_ended,
+        ),
         Facet(
             "version",
             ("Publish",),

@@ -39,6 +39,9 @@ def watch(present: Present, starting: Sequence[Step], *, is_waiting: bool) -> No
     """`starting` are the steps that the round is about to send. No failure of the watch holds them up."""
     context, baseline = present.context, present.context.external.baseline
     is_busy = isinstance(present.observed.phase, Busy)
+    if not baseline or context.now >= baseline.read_at + FULL_READ_SECONDS:
+        # A full read is many calls, and is always stored.
+        context.lease.require()
     try:
         if baseline and baseline.fields:
             baseline = _with_events_kept(context, baseline) if is_busy else _compared(present, baseline, starting)
