@@ -13,13 +13,15 @@ from undrift.manifest.kind import KindInfo
 from undrift.schema.types import KEEP, TEXT, Document, Field, ListOf, MapOf, Scalar, Struct, Tags, Type, Untyped
 
 _GENERATED = "<!-- Generated from the kinds' declarations by `make reference`. Do not edit. -->"
+_WAITING_DRIFT = "../../concepts/reconciliation.md#drift-that-is-not-repaired"
 _INTRODUCTION = f"""\
 # Reference
 
 {_GENERATED}
 
 Every field of every kind, with a page for each service. [Kinds](../kinds/README.md) and
-[Brokers](../../guides/brokers.md) say how they behave, and [`undrift schema`](../cli.md#schema) has every bound and choice.
+[Brokers](../../guides/brokers.md) say how they behave, and [`undrift schema`](../cli.md#schema) has every bound
+and choice.
 
 | | |
 |---|---|
@@ -29,7 +31,7 @@ Every field of every kind, with a page for each service. [Kinds](../kinds/README
 | fixed | It is fixed at creation, with all that is in it. |
 | removed: … | What is put back when the field leaves the manifest. Other fields of AWS kinds are cleared. |
 | kept, derived | It is left as it is; the value depends on other fields. |
-| disruptive | An edit is written. [Drift waits for `sync`](../../concepts/manifests.md#drift-that-is-not-repaired). |
+| disruptive | An edit is written. [Drift waits for `sync`]({_WAITING_DRIFT}). |
 | may move | AWS or a scaler may change it by design, and that is not drift. |
 | secret | ACK's `name` and `key` of a [secret](../../concepts/manifests.md#secrets), or a dynamic reference to one |
 | option | It says how a write is made, and is never drift. |
