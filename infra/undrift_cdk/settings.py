@@ -1,4 +1,4 @@
-"""Every setting of a deployment, and the checks of their values. docs/guides/deployment.md explains each."""
+"""Every setting of a deployment, and the checks of their values. docs/reference/settings.md explains each."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence

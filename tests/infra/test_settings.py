@@ -111,5 +111,5 @@ def test_a_construct_in_the_wrong_place_says_so():
 def test_every_setting_is_documented():
     from undrift_cdk.settings import Settings, key_of
 
-    page = (ROOT / "docs/guides/deployment.md").read_text()
+    page = (ROOT / "docs/reference/settings.md").read_text()
     assert [each.name for each in fields(Settings) if f"`{key_of(each.name)}`" not in page] == []

@@ -58,7 +58,7 @@ class NamespaceRole:
 
 @dataclass(frozen=True, kw_only=True)
 class DeploymentPolicy:
-    """docs/guides/deployment.md explains each setting."""
+    """docs/reference/settings.md explains each setting."""
 
     stack_name: str = "Undrift"
     kinds: Sequence[str] = ("default",)
