@@ -1,4 +1,7 @@
-"""A month of 1,000 idle resources, from one hour of the real handlers with their calls and sizes metered."""
+"""A month of idle resources, from two hours of the real handlers with their calls and sizes metered.
+
+One hour is like most. The other has every resource's daily read of its undeclared settings.
+"""
 
 import math
 from collections import Counter
@@ -8,6 +11,8 @@ from benchmarks.measuring import show
 from tests.support.guarantees import table_writes
 from tests.support.pipeline import RUNNING
 from tests.support.world import BEYOND_MOTO, World
+from undrift.reconciler.schedule import SLOTS
+from undrift.triggers.rounds import ROUNDS
 
 HOURS = 730
 # us-east-1's list prices in dollars, with no free tier.
@@ -23,11 +28,13 @@ PRICES = {
     "alarms": 0.10,
 }
 DASHBOARD, METRICS, ALARMS, MEMORY_GB = 3, 4, 9, 0.5
-# What only AWS could tell. A call's milliseconds include the handler's own work on it.
-MILLISECONDS = {"dynamodb": 15, "sqs": 25, "other": 80}
+# What only AWS could tell. A call's milliseconds include the handler's own work on it, which threads cannot overlap.
+MILLISECONDS, WORK_MILLISECONDS = {"dynamodb": 15, "sqs": 25, "other": 80}, 15
 COLD_STARTS_AN_HOUR, COLD_SECONDS = 6, 1.5
 # Lambda's START, END and REPORT lines, and CloudWatch's 26 bytes for each of four events.
 LOG_BYTES_AN_INVOCATION = 450
+# The line by which the sweep publishes its metrics, which are off here.
+METRIC_BYTES_A_SWEEP = 400
 # Five pollers for each of two queues, each of which asks for 20 seconds at a time.
 POLLS_AN_HOUR = 2 * 5 * 180
 
@@ -45,12 +52,24 @@ class Meter:
 
     def __init__(self, world):
         self._world, self.used = world, Counter()
+        # The milliseconds of the running invocation's calls: those before its resyncs, and then those of each resync.
+        self._calls = [[]]
         world.layers.append(self._layer)
-        world.on_end.append(lambda *_, **__: self.used.update({"Lambda invocations": 1}))
+        world.on_resync.append(lambda _: self._calls.append([]))
+        world.on_end.append(self._ended)
+
+    def _ended(self, *_):
+        """The resyncs of a message run side by side, so only the longest one's waiting counts."""
+        (first, *resyncs), self._calls = self._calls, [[]]
+        waiting = max((sum(each) - WORK_MILLISECONDS * len(each) for each in resyncs), default=0)
+        milliseconds = sum(first) + WORK_MILLISECONDS * sum(map(len, resyncs)) + waiting
+        self.used["Lambda invocations"] += 1
+        self.used["Lambda GB-seconds"] += milliseconds / 1000 * MEMORY_GB
+        self.used["GB-seconds that overlap"] += (sum(map(sum, [first, *resyncs])) - milliseconds) / 1000 * MEMORY_GB
 
     def _layer(self, sent, proceed):
         assert RUNNING.get()
-        self.used["Lambda GB-seconds"] += MILLISECONDS.get(sent.service, MILLISECONDS["other"]) / 1000 * MEMORY_GB
+        self._calls[-1].append(MILLISECONDS.get(sent.service, MILLISECONDS["other"]))
         located = [(key, part) for _, _, key, part, _ in table_writes(sent)]
         before = [self._world.item(*each) or {} for each in located]
         reply = proceed(sent)
@@ -67,7 +86,8 @@ class Meter:
         if sent.operation == "BatchGetItem":
             found = [item for items in reply["Responses"].values() for item in items]
             absent = sum(len(each["Keys"]) for each in sent.params["RequestItems"].values()) - len(found)
-            return absent + sum(math.ceil(size(each) / 4096) for each in found)
+            is_consistent = any(each["ConsistentRead"] for each in sent.params["RequestItems"].values())
+            return (absent + sum(math.ceil(size(each) / 4096) for each in found)) / (1 if is_consistent else 2)
         read = sum(map(size, reply.get("Items", [reply.get("Item", {})])))
         return max(1, math.ceil(read / 4096)) / (1 if sent.params.get("ConsistentRead") else 2)
 
@@ -82,32 +102,59 @@ def live(world, minutes):
 
 
 def run(_):
-    documents = fleet.manifests("idle", functions=399, others=200)
+    month = _month(fleet.manifests("idle", functions=399, others=200))
+    for name, price in PRICES.items():
+        show(f"$ for {month[name]:,.2f} {name}".replace(".00 ", " "), month[name] * price)
+    show("$ a month for 1,000, without the dashboard", _total(month), 4)
+    show("$ a month, with it", _total(month) + DASHBOARD)
+    show("$ more if no two calls overlapped", month["GB-seconds that overlap"] * PRICES["Lambda GB-seconds"])
+    # The largest fleet whose tables the sweep scans every minute.
+    show("$ a month for 200, without the dashboard", _total(_month(fleet.manifests("idle", functions=79, others=40))))
+
+
+def _total(month):
+    return sum(month[name] * price for name, price in PRICES.items())
+
+
+def _month(documents):
     with World(("iam", *BEYOND_MOTO)) as world:
         for start in range(0, len(documents), 50):
             world.apply(*documents[start : start + 50])
+        # The first resync after a create still has something to store.
         world.now += 3600
-        live(world, 10)
-        world.log.truncate(world.log.seek(0))
-        world.sent.clear()
+        live(world, 15)
         meter = Meter(world)
-        live(world, 60)
-        assert world.writes() == []
-        hour, reconciles = meter.used, world.log.getvalue().count('"message":"reconciled"')
+        usual = _hour(world, meter, len(documents))
+        world.now += 24 * 3600
+        # The sweep would take the skipped day for an outage, and make up for it.
+        _keep_the_sweep_in_step(world)
+        daily = _hour(world, meter, len(documents))
         stored = sum(size(each) + 100 for name in ("desired", "state") for each in _all_items(world, name))
-        logged = len(world.log.getvalue()) + hour["Lambda invocations"] * LOG_BYTES_AN_INVOCATION
+    month = {name: (23 * usual[name] + daily[name]) / 24 * HOURS for name in usual}
+    return month | {"DynamoDB GB, with backups": stored / 2**30, "metrics": METRICS, "alarms": ALARMS}
+
+
+def _keep_the_sweep_in_step(world):
+    checkpoint = world.user_state.checkpoint()
+    for each in checkpoint[ROUNDS].values():
+        each[0] += 24 * SLOTS
+    world.user_state.save_checkpoint(checkpoint, world.now)
+
+
+def _hour(world, meter, resources):
+    world.log.truncate(world.log.seek(0))
+    world.sent.clear()
+    meter.used, resynced = Counter(), []
+    world.on_resync.append(resynced.append)
+    live(world, 60)
+    assert (world.writes(), len(resynced), len(set(resynced))) == ([], resources, resources)
+    hour = meter.used
     # A receive and a delete for each invocation of reconcile.
     hour["SQS requests"] += 2 * (hour["Lambda invocations"] - 60) + POLLS_AN_HOUR
     hour["Lambda GB-seconds"] += COLD_STARTS_AN_HOUR * COLD_SECONDS * MEMORY_GB
-    hour["log GB, kept a month"] = logged / 2**30
-    month = {name: each * HOURS for name, each in hour.items()}
-    month |= {"DynamoDB GB, with backups": stored / 2**30, "metrics": METRICS, "alarms": ALARMS}
-    show("reconciles in the hour", reconciles)
-    for name, price in PRICES.items():
-        show(f"$ for {month[name]:,.2f} {name}".replace(".00 ", " "), month[name] * price)
-    total = sum(month[name] * price for name, price in PRICES.items())
-    show("$ a month, without the dashboard", total, 8)
-    show("$ a month, with it", total + DASHBOARD)
+    logged = len(world.log.getvalue()) + hour["Lambda invocations"] * LOG_BYTES_AN_INVOCATION
+    hour["log GB, kept a month"] = (logged + 60 * METRIC_BYTES_A_SWEEP) / 2**30
+    return hour
 
 
 def _all_items(world, table):

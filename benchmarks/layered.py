@@ -2,7 +2,6 @@
 
 import json
 import sys
-import time
 
 from benchmarks.measuring import timed
 from tests.support.manifests import ACCOUNT, ROLE_ARN, definition, key_of
@@ -63,12 +62,6 @@ class Layered:
 
     def reconcile(self, *messages):
         return self._invoke("reconcile", [message_event(each) for each in messages])
-
-    def wake(self, turn):
-        """It waits as the state machine would."""
-        time.sleep(turn["seconds"])
-        cost = self._invoke("wake", [turn])
-        return cost._replace(seconds=cost.seconds + turn["seconds"])
 
     def _invoke(self, handler, events):
         return timed(isolated(self.path, INVOKE, handler, json.dumps(events)), env=self.environment)

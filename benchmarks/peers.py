@@ -1,6 +1,5 @@
 """Checks, a repair and the cold start, beside OpenTofu and Cloud Custodian, on one emulator."""
 
-import json
 import sys
 import sysconfig
 import tempfile
@@ -10,7 +9,7 @@ from statistics import median
 from benchmarks import fleet
 from benchmarks.emulator import running_emulator
 from benchmarks.layered import COLD_START, Layered, isolated
-from benchmarks.measuring import Cost, medians, show, timed
+from benchmarks.measuring import medians, show, timed
 from benchmarks.rivals import Custodian, Tofu
 from tests.support.manifests import ACCOUNT
 
@@ -67,17 +66,15 @@ def _checks(emulator, undrift, tofu, custodian):
 
 
 def _repairs(emulator, undrift, tofu, custodian):
-    lambda_, written = emulator.aws("lambda"), []
+    lambda_ = emulator.aws("lambda")
 
     def by_undrift(name):
-        first = undrift.reconcile(drift_event(name))
-        written.append(first.seconds)
-        (started,) = [each for each in emulator.calls if each.operation == "StartExecution"]
-        second = undrift.wake(json.loads(started.params["input"]))
+        cost = undrift.reconcile(drift_event(name))
+        # moto ends an update at once, and says so in its reply, so no wait loop is needed.
         calls = list(emulator.calls)
         assert undrift.is_ready(f"default/lambda.Function/{name}")
         emulator.calls = calls
-        return Cost(first.seconds + second.seconds, max(first.mebibytes, second.mebibytes))
+        return cost
 
     def measured(prefix, repair):
         runs = []
@@ -90,10 +87,8 @@ def _repairs(emulator, undrift, tofu, custodian):
 
     seconds, memory, service, tables, others = measured("ours", by_undrift)
     show("repair: undrift's service calls, with the read that verifies", service, 5)
-    show("repair: undrift's DynamoDB calls", tables)
-    show("repair: undrift's calls to start the wait loop and to publish events", others)
-    show("repair: undrift's seconds to the write, cold", median(written))
-    show("repair: undrift's seconds until verified, both handlers cold", seconds)
+    show("repair: undrift's calls to its own tables, wait loop and event bus", tables + others, 9)
+    show("repair: undrift's seconds until verified, cold", seconds)
     show("repair: undrift's peak MiB", memory, 70)
     rivals = {
         "OpenTofu": tofu and ("tofu", lambda _: tofu.run("apply", "-auto-approve")),
@@ -106,7 +101,7 @@ def _repairs(emulator, undrift, tofu, custodian):
         for what, value in (("service calls", service), ("seconds", theirs), ("peak MiB", memory)):
             show(f"repair: {name}: {what}", value)
         if name == "OpenTofu":
-            show("repair: undrift's time until verified over OpenTofu's", seconds / theirs, 0.1)
+            show("repair: undrift's time until verified over OpenTofu's", seconds / theirs, 0.06)
 
 
 def _cold_starts(undrift, custodian):
@@ -117,6 +112,6 @@ def _cold_starts(undrift, custodian):
     found = medians(commands, COLD_STARTS, env=undrift.environment)
     for name, seconds in found.items():
         show(f"cold start: {name}, ms", round(seconds * 1000))
-    for name, target in (("boto3", 1.15), ("Custodian", 1)):
+    for name, target in (("boto3", 1.05), ("Custodian", 1)):
         if name in found:
             show(f"cold start: undrift over {name}", found["undrift"] / found[name], target)

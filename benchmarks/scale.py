@@ -41,6 +41,7 @@ def _apply(size):
                 memory = max(memory, _handler_memory(sandbox))
                 time.sleep(size / 1000)
         sandbox.quiet()
+        idle, busy = _with_durations(sandbox, idle), _with_durations(sandbox, busy)
         creates = sandbox.calls(began, by="undrift", operation="CreateQueue")
         seconds = creates[-1]["time"] - began
         listed = time.perf_counter()
@@ -54,25 +55,36 @@ def _apply(size):
     show(f"{size:,}: seconds to undo a drift when idle", idle_repair)
     show(f"{size:,}: and during the apply, the median of {len(busy)}", busy_repair)
     show(f"{size:,}: the slowest of them", max(busy)[0])
-    show(f"{size:,}: the median over the idle one", busy_repair / idle_repair, 5)
     show(f"{size:,}: ms for the sandbox to answer anyone's read when idle", 1000 * idle_call)
     show(f"{size:,}: and during the apply", 1000 * busy_call)
+    show(f"{size:,}: a repair over a read, when idle", idle_repair / idle_call)
+    show(f"{size:,}: and during the apply", busy_repair / busy_call, round(idle_repair / idle_call, 2))
     return seconds / size, memory
 
 
 def _drift(sandbox, name):
-    """Seconds until it is undone, and the median seconds of the reads that watch for that."""
+    """Gives the queue's name, the time of the change, and the median seconds of the reads until it is undone."""
     sqs = sandbox.aws("sqs")
     located = {"QueueUrl": sqs.get_queue_url(QueueName=name)["QueueUrl"]}
+    began, reads = time.time(), []
     sqs.set_queue_attributes(**located, Attributes={"DelaySeconds": "9"})
-    began, reads = time.perf_counter(), []
     while True:
         asked = time.perf_counter()
         found = sqs.get_queue_attributes(**located, AttributeNames=["DelaySeconds"])["Attributes"]
         reads.append(time.perf_counter() - asked)
         if found["DelaySeconds"] == "5":
-            return time.perf_counter() - began, median(reads)
+            return name, began, median(reads)
         time.sleep(0.05)
+
+
+def _with_durations(sandbox, drifts):
+    """The seconds from each change to undrift's write, by the call log, and the seconds of a read."""
+    writes = sandbox.calls(operation="SetQueueAttributes")
+
+    def first(by, name, since):
+        return next(e["time"] for e in writes if (e["by"], e["target"]) == (by, name) and e["time"] >= since)
+
+    return [(first("undrift", name, at) - first("user", name, at), read) for name, at, read in drifts]
 
 
 def _waiting(sandbox):

@@ -56,7 +56,7 @@ def test_the_fleets_history_is_filtered_with_no_scan_and_outlives_a_whole_namesp
     assert listed(world, "-A", "--since", "12h") == ["drift jobs", "repair jobs", "delete gone"]
     assert listed(world, "-A", "--type", "drift,repair", "--type", "delete") == listed(world, "-A", "--since", "12h")
     assert listed(world, "queue/jobs", "--since", "1h", "--type", "apply,drift") == ["drift jobs"]
-    assert {each.operation for each in calls} == {"BatchGetItem", "GetItem", "Query"}
+    assert {each.operation for each in calls} == {"BatchGetItem", "Query"}
     heading, *_, last = world.cli("history", "-A").splitlines()
     assert heading.split() == ["TIME", "NAMESPACE", "NAME", "WHAT", "BY", "DETAIL"]
     assert last.split()[1:4] == ["team", "sqs.Queue/gone", "delete"]

@@ -105,6 +105,9 @@ def drifted_function(world):
     key = world.apply(function(timeout=9))
     world.aws("lambda").update_function_configuration(FunctionName=key.rpartition("/")[2], Timeout=1)
     world.sent.clear()
+    # Every handler is a new process.
+    world.runtime.listed_lanes.clear()
+    world.on_end.append(lambda *_: world.runtime.listed_lanes.clear())
     return key
 
 

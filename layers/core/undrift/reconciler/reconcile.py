@@ -25,6 +25,7 @@ from undrift.reconciler.runtime import Runtime
 from undrift.reconciler.wait_loop import Turn
 from undrift.store import dynamo
 from undrift.store.desired import Row
+from undrift.store.history import LANES, lane_of, note_listing
 from undrift.store.lease import Held, Lease, LeaseLost, LeaseNeeded, Superseded, Trigger, mark_dirty
 from undrift.store.snapshot import Snapshot, read_snapshots
 from undrift.store.state import CONTROL, NewerFormat, StoredStatus, UnreadableItem
@@ -91,9 +92,7 @@ def _reconcile(
         return _report_damage(runtime, key, Terminal("UnreadableState", str(damage)))
     try:
         # The row is read only now. An edit after this read finds the lease held, and marks it dirty.
-        (snapshot,) = read_snapshots(
-            runtime.desired_table, runtime.state_table, [key], needed_items(runtime, key, lease.state)
-        )
+        snapshot = _read_row(runtime, key, lease.state)
         return reconcile_snapshot(runtime, lease, snapshot, deadline, turn, [*lease.causes, *causes])
     except LeaseLost:
         _log.warning("the lease on %s passed to another holder", key)
@@ -186,6 +185,16 @@ def _take_in_row(context: ReconcileContext) -> None:
         context.update(last=replace(last, operations=operations))
         if row.recreate:
             context.update(missing=False, ownership=forget_owned(context.external.ownership))
+
+
+def _read_row(runtime: Runtime, key: str, state: ResourceState) -> Snapshot:
+    """One call reads the row and all else that the reconcile is likely to need."""
+    table, lane, ahead = runtime.state_table, lane_of(key), needed_items(runtime, key, state)
+    if lane not in runtime.listed_lanes:
+        ahead.append((LANES, lane))
+    (snapshot,) = read_snapshots(runtime.desired_table, table, [key], ahead)
+    note_listing(table, lane, runtime.listed_lanes)
+    return snapshot
 
 
 def needed_items(runtime: Runtime, key: str, state: ResourceState) -> list[tuple[str, str]]:

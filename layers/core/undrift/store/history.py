@@ -21,7 +21,7 @@ LANES = f"{PREFIX}#lanes"
 # In the sweep's checkpoint: True once a whole scan has added the entries of release 0.1.0 to the index.
 INDEXED = "history indexed"
 # A lane is listed for this much longer than an entry needs, so that few entries cost a second write.
-_SPARE_SECONDS = 86_400
+_SPARE_SECONDS = 30 * 86_400
 
 
 def lane_of(key: str) -> str:
@@ -36,6 +36,12 @@ def put_entry(table: StateTable, key: str, position: str, entry: Doc, expires: f
     keys = encode(id=PREFIX + key, part=f"{position} {entry['type']}", lane=lane_of(key), due=_time_at(position))
     item = keys | encode(format=ITEM_FORMAT, entry=canonical(entry), **{EXPIRES: int(expires)})
     return Write("Put", {"TableName": table.name, "Item": item})
+
+
+def note_listing(table: StateTable, lane: str, listed: dict[str, float]) -> None:
+    """Remember the lane's item if it has been read ahead, which saves a new process the write of `list_lane`."""
+    if item := table.ahead.get((LANES, lane)):
+        listed[lane] = float(item[EXPIRES]["N"])
 
 
 def list_lane(table: StateTable, lane: str, expires: float, listed: dict[str, float]) -> None:
