@@ -11,67 +11,21 @@ from typer import Option
 
 from undrift.client.errors import UserError
 from undrift_cli import Exit
-from undrift_cli.commands import (
-    accept,
-    apply,
-    delete,
-    demo,
-    deploy,
-    describe,
-    doctor,
-    export,
-    get,
-    history,
-    import_,
-    pause,
-    plan,
-    recover,
-    report,
-    resume,
-    rollback,
-    sandbox,
-    schema,
-    sync,
-    ui,
-    unmanaged,
-    validate,
-    wait,
-)
+from undrift_cli.help import Group, explain_usage_error
+from undrift_cli.menu import add_commands
 from undrift_cli.options import Namespace, Stack
 from undrift_cli.render.output import say, warn
 from undrift_sandbox import SandboxError
 
 app = typer.Typer(
-    help="Keep AWS resources the way their manifests describe them.",
-    add_completion=False,
+    cls=Group,
+    help="Keep AWS resources the way their manifests describe them. A manifest is a YAML document for one resource.",
+    epilog="undrift demo\nundrift apply -f queue.yaml --wait\nundrift apply --help",
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(validate.validate)
-app.command()(plan.plan)
-app.command()(apply.apply)
-app.command()(get.get)
-app.command()(describe.describe)
-app.command()(wait.wait)
-app.command()(history.history)
-app.command()(accept.accept)
-app.command()(report.report)
-app.command()(ui.ui)
-app.command()(rollback.rollback)
-app.command()(sync.sync)
-app.command()(pause.pause)
-app.command()(resume.resume)
-app.command()(delete.delete)
-app.command("import")(import_.import_)
-app.command()(unmanaged.unmanaged)
-app.command()(export.export)
-app.command()(recover.recover)
-app.command()(schema.schema)
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(deploy.deploy)
-app.command()(doctor.doctor)
-app.command()(demo.demo)
-app.add_typer(sandbox.app, name="sandbox")
+add_commands(app)
 
 
 def _print_version(asked: bool) -> None:
@@ -101,7 +55,7 @@ def run(arguments: Sequence[str]) -> int:
         warn(*(f"error: {each}" for each in error.args))
     except typer.TyperException as error:
         # Typer would exit with 2, which is kept for "there are changes".
-        warn(f"error: {error.format_message().replace('Value error, ', '').rstrip('.')}; see --help.")
+        warn(f"error: {explain_usage_error(error)}")
     except BrokenPipeError:
         _silence_output()
     except OSError as error:

@@ -74,7 +74,7 @@ class Sandbox:
         return f"http://127.0.0.1:{self._server['port']}"
 
     def settings(self, current: Mapping[str, str]) -> dict[str, str]:
-        return client_settings(self.endpoint, self._config_file, current, self._server.get("region", REGION))
+        return client_settings(self.endpoint, self.config_file, current, self._server.get("region", REGION))
 
     def up(
         self,
@@ -124,7 +124,7 @@ class Sandbox:
         return self.folder / "sandbox.work" / "tmp"
 
     @property
-    def _config_file(self) -> Path:
+    def config_file(self) -> Path:
         return self.folder / "sandbox.aws-config"
 
     @property
@@ -147,8 +147,8 @@ class Sandbox:
             self._scratch.mkdir(parents=True)
             port = listener.getsockname()[1]
             endpoint = f"http://127.0.0.1:{port}"
-            self._config_file.write_text(aws_config(endpoint, region))
-            environment = process_environment(endpoint, self._config_file, self._scratch, os.environ, region)
+            self.config_file.write_text(aws_config(endpoint, region))
+            environment = process_environment(endpoint, self.config_file, self._scratch, os.environ, region)
             arguments = [str(self.calls_file), str(listener.fileno()), *(["--enforce-iam"] if enforce_iam else [])]
             if lambda_concurrency:
                 arguments.append(f"--lambda-concurrency={lambda_concurrency}")

@@ -50,7 +50,7 @@ def apply(
     namespace: Namespace = None,
     stack: Stack = None,
 ) -> int:
-    """Check manifests, then store them as the desired state."""
+    """Check manifests, then store them. undrift makes AWS match them, and keeps it so."""
     from undrift.client.changes import Options, work_out_changes
     from undrift.client.naming import labels
     from undrift_cli.manifests.loading import load_input

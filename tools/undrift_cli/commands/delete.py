@@ -34,7 +34,7 @@ def delete(
     namespace: Namespace = None,
     stack: Stack = None,
 ) -> int:
-    """Delete resources, as their deletion policy says."""
+    """Delete manifests, and their resources in AWS. A resource whose deletion policy is `retain` stays in AWS."""
     from undrift.client.delete import work_out_removals
     from undrift.client.naming import key_named, labels, not_found
     from undrift_cli.manifests.loading import load_for_deletion

@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Option
+from typer import Option
 
 from undrift.client.errors import UserError
 from undrift.model.ids import DEFAULT_NAMESPACE
-from undrift_cli.options import Namespace, Stack, connected
+from undrift_cli.options import KindOrTarget, Namespace, Stack, connected
 from undrift_cli.render.output import warn
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def get(
-    target: Annotated[str | None, Argument(metavar="[KIND[/NAME]]", show_default=False)] = None,
+    target: KindOrTarget = None,
     everywhere: Annotated[bool, Option("--all-namespaces", "-A", help="List every namespace.")] = False,
     drifted: Annotated[bool, Option("--drifted", help="List only what has drifted.")] = False,
     undeclared: Annotated[bool, Option("--undeclared", help="List only what has an open undeclared change.")] = False,

@@ -3,16 +3,16 @@
 import time
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Option
 
 from undrift.client.errors import UserError
 from undrift.model.ids import DEFAULT_NAMESPACE
-from undrift_cli.options import Everywhere, Namespace, Stack, connected
+from undrift_cli.options import OUTPUT, Everywhere, KindOrTarget, Namespace, Stack, connected
 from undrift_cli.render.output import warn
 
 
 def history(
-    target: Annotated[str | None, Argument(metavar="[KIND[/NAME]]", show_default=False)] = None,
+    target: KindOrTarget = None,
     everywhere: Everywhere = False,
     since: Annotated[
         str | None, Option(metavar="AGE|TIME", help="Such as 7d, 12h, 30m, 2026-01-31 or 2026-01-31T09:00:00Z.")
@@ -20,7 +20,7 @@ def history(
     type_names: Annotated[
         list[str] | None, Option("--type", metavar="TYPE", help="Such as drift or drift,repair. Repeatable.")
     ] = None,
-    output: Annotated[Literal["table", "json", "csv"], Option("--output", "-o")] = "table",
+    output: Annotated[Literal["table", "json", "csv"], OUTPUT] = "table",
     namespace: Namespace = None,
     stack: Stack = None,
 ) -> None:

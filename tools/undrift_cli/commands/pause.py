@@ -14,7 +14,7 @@ def pause(
     duration: Annotated[
         str | None, Option("--for", metavar="TIME", help="Such as 2h. [default: until resumed]")
     ] = None,
-    reason: Annotated[str, Option(metavar="TEXT")] = "",
+    reason: Annotated[str, Option(metavar="TEXT", help="Why, for the status and the history.")] = "",
     whole: Whole = False,
     everywhere: Everywhere = False,
     timeout: Timeout = 180,

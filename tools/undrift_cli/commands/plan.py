@@ -2,11 +2,10 @@
 
 from typing import Annotated, Literal
 
-from typer import Option
-
 from undrift.client.errors import UserError
 from undrift_cli import Exit
 from undrift_cli.options import (
+    OUTPUT,
     Adopt,
     Files,
     MaxPrune,
@@ -27,7 +26,7 @@ from undrift_cli.render.output import warn
 
 def plan(
     files: Files,
-    output: Annotated[Literal["text", "json", "markdown"], Option("--output", "-o")] = "text",
+    output: Annotated[Literal["text", "json", "markdown"], OUTPUT] = "text",
     adopt: Adopt = False,
     set_name: SetName = None,
     prune: Prune = False,

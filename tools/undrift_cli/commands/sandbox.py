@@ -5,21 +5,22 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Option
 
 from undrift.client.errors import UserError
 from undrift_cli.render.output import say
 
-app = typer.Typer(help="Run a local AWS with undrift deployed in it.")
-Folder = Annotated[Path | None, Option("--dir", help="The sandbox's folder. [default: ~/.local/state/undrift/sandbox]")]
+Folder = Annotated[
+    Path | None, Option("--dir", metavar="DIR", help="The sandbox's folder. [default: ~/.local/state/undrift/sandbox]")
+]
 
 
-@app.command()
 def up(
     folder: Folder = None,
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 0,
-    context: Annotated[list[str] | None, Option("--context", "-c", metavar="KEY=VALUE", help="As in cdk.json.")] = None,
+    context: Annotated[
+        list[str] | None, Option("--context", "-c", metavar="KEY=VALUE", help="A setting of the stack. Repeatable.")
+    ] = None,
     enforce_iam: Annotated[bool, Option("--enforce-iam", help="Hold each role's calls to its policies.")] = False,
     lambda_concurrency: Annotated[
         int | None, Option(min=1, metavar="N", help="Throttle Lambda beyond N invocations at once.")
@@ -36,7 +37,6 @@ def up(
     say("The sandbox is ready. To point this shell at it:", f'  eval "$(undrift sandbox env{where})"')
 
 
-@app.command()
 def env(folder: Folder = None) -> None:
     """Print the lines that point boto3, the AWS CLI and undrift at the sandbox."""
     from undrift_sandbox.control import Sandbox
@@ -44,7 +44,6 @@ def env(folder: Folder = None) -> None:
     say(*(f"export {name}={shlex.quote(value)}" for name, value in Sandbox.at(folder).settings(os.environ).items()))
 
 
-@app.command()
 def down(folder: Folder = None) -> None:
     """End the sandbox, and all that is in it."""
     from undrift_sandbox.control import Sandbox

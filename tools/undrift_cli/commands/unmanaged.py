@@ -2,16 +2,14 @@
 
 from typing import Annotated, Literal
 
-from typer import Option
-
 from undrift.model.ids import DEFAULT_NAMESPACE
 from undrift_cli import Exit
-from undrift_cli.options import Kind, Namespace, Stack, connected
+from undrift_cli.options import OUTPUT, Kind, Namespace, Stack, connected
 
 
 def unmanaged(
     kind: Kind = None,
-    output: Annotated[Literal["table", "json"], Option("--output", "-o")] = "table",
+    output: Annotated[Literal["table", "json"], OUTPUT] = "table",
     namespace: Namespace = None,
     stack: Stack = None,
 ) -> int:

@@ -10,7 +10,7 @@ from undrift_cli.options import DEFAULT_TIMEOUT, Namespace, Stack, Target, Timeo
 
 def wait(
     target: Target,
-    goal: Annotated[Literal["ready", "synced", "deleted"], Option("--for")] = "ready",
+    goal: Annotated[Literal["ready", "synced", "deleted"], Option("--for", help="The state to wait for.")] = "ready",
     timeout: Timeout = DEFAULT_TIMEOUT,
     namespace: Namespace = None,
     stack: Stack = None,

@@ -32,7 +32,9 @@ def kind_named(word: str, kinds: Collection[str] = KINDS) -> str:
     # A row may be of a kind that this release lacks, and the user must still be able to name it.
     if ResourceId.parse(f"default/{word}/any"):
         return word
-    advice = nearest_kind(word, kinds) or f"; the kinds are {', '.join(kinds)}. {OTHER_TYPES}"
+    advice = nearest_kind(word, kinds) or (
+        f"; name one resource as KIND/NAME, such as function/orders. The kinds are {', '.join(kinds)}. {OTHER_TYPES}"
+    )
     raise UserError(f"There is no kind {word}{advice}")
 
 
