@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -25,7 +26,7 @@ def read(page):
     """A page's anchors, as GitHub makes them from its headings, and the targets of its links and images."""
     tokens = PARSER.parse(page.read_text(encoding="utf-8"))
     anchors, targets, seen = set(), [], Counter()
-    for before, token in zip(tokens, tokens[1:], strict=False):
+    for before, token in pairwise(tokens):
         parts = token.children or []
         targets += [
             each.attrs.get("href", each.attrs.get("src")) for each in parts if each.type in ("link_open", "image")
