@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
@@ -36,7 +37,11 @@ class Shell:
 
     def start(self, script):
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "stdin": subprocess.DEVNULL, "text": True}
-        return subprocess.Popen(["bash", "-ac", script], cwd=self.folder, env=self.environment, **output)
+        # A test run that was started in the background ignores Ctrl-C, and its children would inherit that.
+        heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        return subprocess.Popen(
+            ["bash", "-ac", script], cwd=self.folder, env=self.environment, preexec_fn=heed_ctrl_c, **output
+        )
 
     def run(self, script):
         with self.start(f"{script}\nstatus=$?\n{SAVE_SHELL}\nexit $status") as process:
