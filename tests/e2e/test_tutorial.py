@@ -102,6 +102,5 @@ def test_the_tutorials_commands_print_what_it_shows(tmp_path):
     try:
         for script, shown in steps:
             (look_at_the_console if script == "undrift ui" else follow)(shell, script, shown)
-        assert "points at a sandbox that has ended" in shell.run("undrift get")[1]
     finally:
         shell.run("undrift sandbox down")

@@ -2,7 +2,9 @@ import fcntl
 import json
 
 import pytest
+from botocore.exceptions import NoRegionError
 
+from undrift_cli.main import run
 from undrift_sandbox.advice import about_the_shell
 from undrift_sandbox.control import Sandbox
 
@@ -19,8 +21,14 @@ def sandbox(tmp_path, monkeypatch):
         yield default
 
 
-def test_a_shell_that_has_not_been_pointed_at_the_running_sandbox_is_told_how(sandbox):
-    assert 'eval "$(undrift sandbox env)"' in about_the_shell({})
+def test_a_shell_that_has_not_been_pointed_at_the_running_sandbox_is_told_how(sandbox, monkeypatch, capsys):
+    def find(_):
+        raise NoRegionError
+
+    monkeypatch.setattr("undrift.client.deployment.Deployment.find", find)
+    monkeypatch.delenv("AWS_ENDPOINT_URL", raising=False)
+    assert run(["get"]) == 1
+    assert 'run `eval "$(undrift sandbox env)"` in this shell' in capsys.readouterr().err
 
 
 def test_a_shell_that_points_where_it_means_to_gets_no_advice(sandbox):

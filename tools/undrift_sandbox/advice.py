@@ -1,6 +1,5 @@
 """What to tell a user whose shell and sandbox have come apart."""
 
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -16,9 +15,8 @@ def about_the_shell(environment: Mapping[str, str]) -> str | None:
         if default.running and not endpoint:
             return 'To use the sandbox that is running, run `eval "$(undrift sandbox env)"` in this shell.'
         return None
-    where = "" if sandbox == default else f" --dir {shlex.quote(str(sandbox.folder))}"
     if not sandbox.running:
-        return f"This shell points at a sandbox that has ended; run `undrift sandbox up{where}`, or open a new shell."
+        return f"This shell points at a sandbox that has ended; run `{sandbox.command('up')}`, or open a new shell."
     if endpoint != sandbox.endpoint:
-        return f'The sandbox has a new address; run `eval "$(undrift sandbox env{where})"` again.'
+        return f"""The sandbox has a new address; run `eval "$({sandbox.command("env")})"` again."""
     return None

@@ -5,6 +5,7 @@ import fcntl
 import importlib.util
 import json
 import os
+import shlex
 import shutil
 import signal
 import socket
@@ -51,6 +52,11 @@ class Sandbox:
         default = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "undrift", "sandbox")
         return cls((folder or default).resolve())
 
+    def command(self, name: str) -> str:
+        """The subcommand for this sandbox, as a user would type it."""
+        where = "" if self == self.at(None) else f" --dir {shlex.quote(str(self.folder))}"
+        return f"undrift sandbox {name}{where}"
+
     @property
     def calls_file(self) -> Path:
         return self.folder / "calls.jsonl"
@@ -70,7 +76,7 @@ class Sandbox:
     @property
     def endpoint(self) -> str:
         if not self.running:
-            raise SandboxError(f"No sandbox is running there; start one with `undrift sandbox up --dir {self.folder}`.")
+            raise SandboxError(f"No sandbox is running there; start one with `{self.command('up')}`.")
         return f"http://127.0.0.1:{self._server['port']}"
 
     def settings(self, current: Mapping[str, str]) -> dict[str, str]:
@@ -88,9 +94,7 @@ class Sandbox:
         if not all(map(importlib.util.find_spec, _NEEDED)):
             raise SandboxError('The sandbox is not installed; run pip install "undrift[cdk,sandbox]".')
         if self.running:
-            raise SandboxError(
-                f"A sandbox is already running there; `undrift sandbox down --dir {self.folder}` ends it."
-            )
+            raise SandboxError(f"A sandbox is already running there; `{self.command('down')}` ends it.")
         command = cdk.find_cdk()
         # An empty value goes back to the stack's own default.
         context = {name: value for name, value in {**_CONTEXT, **(context or {})}.items() if value}
