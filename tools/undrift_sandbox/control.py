@@ -5,6 +5,7 @@ import fcntl
 import importlib.util
 import json
 import os
+import shlex
 import shutil
 import signal
 import socket
@@ -51,6 +52,11 @@ class Sandbox:
         default = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "undrift", "sandbox")
         return cls((folder or default).resolve())
 
+    def command(self, name: str) -> str:
+        """The subcommand for this sandbox, as a user would type it."""
+        where = "" if self == self.at(None) else f" --dir {shlex.quote(str(self.folder))}"
+        return f"undrift sandbox {name}{where}"
+
     @property
     def calls_file(self) -> Path:
         return self.folder / "calls.jsonl"
@@ -70,11 +76,11 @@ class Sandbox:
     @property
     def endpoint(self) -> str:
         if not self.running:
-            raise SandboxError(f"No sandbox is running there; start one with `undrift sandbox up --dir {self.folder}`.")
+            raise SandboxError(f"No sandbox is running there; start one with `{self.command('up')}`.")
         return f"http://127.0.0.1:{self._server['port']}"
 
     def settings(self, current: Mapping[str, str]) -> dict[str, str]:
-        return client_settings(self.endpoint, self._config_file, current, self._server.get("region", REGION))
+        return client_settings(self.endpoint, self.config_file, current, self._server.get("region", REGION))
 
     def up(
         self,
@@ -88,9 +94,7 @@ class Sandbox:
         if not all(map(importlib.util.find_spec, _NEEDED)):
             raise SandboxError('The sandbox is not installed; run pip install "undrift[cdk,sandbox]".')
         if self.running:
-            raise SandboxError(
-                f"A sandbox is already running there; `undrift sandbox down --dir {self.folder}` ends it."
-            )
+            raise SandboxError(f"A sandbox is already running there; `{self.command('down')}` ends it.")
         command = cdk.find_cdk()
         # An empty value goes back to the stack's own default.
         context = {name: value for name, value in {**_CONTEXT, **(context or {})}.items() if value}
@@ -124,7 +128,7 @@ class Sandbox:
         return self.folder / "sandbox.work" / "tmp"
 
     @property
-    def _config_file(self) -> Path:
+    def config_file(self) -> Path:
         return self.folder / "sandbox.aws-config"
 
     @property
@@ -147,8 +151,8 @@ class Sandbox:
             self._scratch.mkdir(parents=True)
             port = listener.getsockname()[1]
             endpoint = f"http://127.0.0.1:{port}"
-            self._config_file.write_text(aws_config(endpoint, region))
-            environment = process_environment(endpoint, self._config_file, self._scratch, os.environ, region)
+            self.config_file.write_text(aws_config(endpoint, region))
+            environment = process_environment(endpoint, self.config_file, self._scratch, os.environ, region)
             arguments = [str(self.calls_file), str(listener.fileno()), *(["--enforce-iam"] if enforce_iam else [])]
             if lambda_concurrency:
                 arguments.append(f"--lambda-concurrency={lambda_concurrency}")
