@@ -90,6 +90,7 @@ class Undrift(Construct):
         }
         self._output("Parts", canonical(found_by), "For the undrift command")
         self._output("Install", settings.dumps(), "For the undrift command")
+        self._output("HistoryDays", str(settings.history_days), "How long the history is kept")
         self._output("Version", version("undrift"), "The release of undrift")
         for why in left_out(settings.cloud_control_types):
             Annotations.of(self).add_info(f"undrift:cloudControlTypes leaves out a type. {why}")

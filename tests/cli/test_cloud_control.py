@@ -46,7 +46,7 @@ def streams(world):
 
 def test_get_describe_and_export_show_the_type_and_select_by_it(world):
     apply(world, stream(), pool(), queue())
-    assert [line.split()[1] for line in world.cli("get").splitlines()[:-1]] == ["TYPE", STREAM, POOL, "-"]
+    assert [line.split()[1] for line in world.cli("get").splitlines()] == ["TYPE", STREAM, POOL, "-"]
     assert "TYPE" not in world.cli("get", "queue")
     assert json.loads(world.cli("get", STREAM, "--query", "items[].metadata.name")) == ["clicks"]
     facts = [line.split() for line in world.cli("describe", "resource/users").splitlines()]

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from tests.formats.dump import from_json
 from tests.support.data import ROOT
 from tests.support.manifests import queue, topic, within
+from undrift import Client
 from undrift.client.errors import UserError
 from undrift.client.history import TYPES, fleet_history, parse_since
 from undrift.model.values import timestamp
@@ -104,12 +106,16 @@ def test_the_sweep_indexes_what_the_first_release_stored_and_until_then_the_comm
     assert listed(world, "clusterservicebroker") == ["apply main"]
 
 
-def test_csv_masks_what_looks_like_a_secret(world):
+def test_every_form_of_the_history_masks_what_looks_like_a_secret(world):
     for password in ("first-horse", "second-horse"):
         world.apply(queue(tags={"DB_PASSWORD": password}))
     text = world.cli("history", "-A", "-o", "csv")
     assert "spec.tags.DB_PASSWORD,<redacted>,<redacted>" in text
-    assert "horse" not in text
+    for target, form in product(("-A", "queue/jobs"), ("table", "json", "csv")):
+        text = world.cli("history", target, "-o", form)
+        assert ("horse" in text, "<redacted>" in text) == (False, True)
+    for entry in (Client().history()[-1], Client().history("queue/jobs")[-1]):
+        assert (entry.changes[0].after, entry.details["changes"][0]["before"]) == ("<redacted>", "<redacted>")
 
 
 def test_csv_has_a_row_for_each_field_and_the_table_says_what_widens_access(world):

@@ -41,12 +41,19 @@ def test_selectors_mean_what_they_do_in_kubernetes():
 def test_a_list_is_filtered_by_labels_and_ends_with_totals(world):
     world.apply(labelled(queue(), team="shop"), labelled(topic(), team="mail"))
     world.push(labelled(queue("new"), team="shop"))
-    *lines, totals = world.cli("get", "-l", "team=shop", settle=False).splitlines()
+    lines = world.cli("get", "-l", "team=shop", settle=False).splitlines()
     assert [line.split()[0] for line in lines] == ["NAME", "sqs.Queue/jobs", "sqs.Queue/new"]
-    assert totals == "Total: 2 resources, 1 ready, 1 not ready."
+    assert world.printed.err == "Total: 2 resources, 1 ready, 1 not ready.\n"
     assert world.cli("get", "-l", "team", "-l", "team!=shop", "--query", "items[].kind | join(',', @)") == "Topic\n"
     assert (world.cli("get", "-l", "old"), world.printed.err) == ("", "None of the 3 resources has those labels.\n")
     world.cli("get", "queue/jobs", "-l", "team", expect=1)
+
+
+def test_the_totals_follow_the_table_only_on_a_terminal(world, monkeypatch):
+    world.apply(queue())
+    assert len(world.cli("get").splitlines()) == 2
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    assert (world.cli("get").splitlines()[2:], world.printed.err) == (["Total: 1 resource, 1 ready."], "")
 
 
 def test_repairs_undeclared_changes_and_open_drift_all_show(world):
@@ -66,7 +73,7 @@ def test_repairs_undeclared_changes_and_open_drift_all_show(world):
         "1 resource with an open undeclared change: `undrift get -n default --undeclared`",
     ]
     world.apply(topic())
-    _, row, totals = world.cli("get", "--undeclared").splitlines()
+    _, row = world.cli("get", "--undeclared").splitlines()
     assert row.split()[:6] == [
         "sqs.Queue/jobs",
         "True",
@@ -75,7 +82,7 @@ def test_repairs_undeclared_changes_and_open_drift_all_show(world):
         "undeclared:",
         "spec.visibilityTimeout",
     ]
-    assert totals == "Total: 1 resource, 1 ready, 1 with an undeclared change."
+    assert world.printed.err == "Total: 1 resource, 1 ready, 1 with an undeclared change.\n"
     world.cli("pause", "queue/jobs")
     world.change_out_of_band(9)
     world.run()

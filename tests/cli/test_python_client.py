@@ -185,3 +185,13 @@ assert not [each for each in sys.modules if each.startswith(("undrift_", "typer"
     tree = ast.parse((ROOT / "layers/core/undrift/__init__.py").read_text())
     (branch,) = (each for each in tree.body if isinstance(each, ast.If))
     assert sorted(name.name for each in branch.body for name in each.names) == sorted(undrift.__all__)
+
+
+def test_a_pending_delete_shows_and_an_apply_says_that_it_calls_it_off(client, world):
+    assert client.apply([queue(), queue("other")], wait=True).warnings == ()
+    client.delete("queue/jobs")
+    going, staying = client.list()
+    assert (going.deleting, staying.deleting) == (True, False)
+    applied = client.apply([going.manifest, staying.manifest])
+    assert [each.partition(",")[0] for each in applied.warnings] == [f"{going.id} has a pending delete"]
+    assert not applied[0].deleting

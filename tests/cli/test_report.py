@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from markdown_it import MarkdownIt
@@ -156,9 +157,50 @@ def test_an_undeclared_change_says_what_became_of_it():
     accept = entry("accept", JOBS, 4, message="spec.ab, spec.c", by=[{"principal": "auditor"}])
     entries = [changed(1, "spec.a"), changed(2, "spec.ab"), changed(3, "spec.ab"), accept]
     entries += [changed(5, "spec.d"), changed(6, "spec.e")]
-    found = undeclared_changes(entries, health(JOBS, State.UNDECLARED, "spec.de by x; spec.e by y"))[::-1]
+    found = undeclared_changes(entries, {JOBS: {"spec.de", "spec.e"}})[::-1]
     assert [each.outcome for each in found] == ["closed", "superseded", "accepted", "closed", "open"]
     assert found[2].accepted_by == "auditor"
+
+
+def test_each_of_very_many_undeclared_changes_has_its_own_outcome(world):
+    def outcomes():
+        return {
+            each["field"].removeprefix("spec.tags."): each["outcome"] for each in report(world)["undeclaredChanges"]
+        }
+
+    world.apply(queue())
+    world.live(2)
+    names = [f"{number:02}-{'x' * 60}" for number in range(40)]
+    world.aws("sqs").tag_queue(**world.url(), Tags=dict.fromkeys(names, "a"))
+    world.live(2)
+    declared = queue(tags={names[0]: "a"})
+    world.apply(declared)
+    assert outcomes() == dict.fromkeys(names, "open") | {names[0]: "closed"}
+    world.cli("accept", "queue/jobs")
+    assert outcomes() == dict.fromkeys(names, "accepted") | {names[0]: "closed"}
+
+
+def test_the_fields_that_an_entry_only_counts_are_open_while_one_of_them_is():
+    changes = [{"field": "spec.a", "before": 1, "after": 2}, {"field": "and 2 more fields", "truncated": True}]
+    entries = [entry("undeclared-change", JOBS, 1, changes=changes)]
+    for fields, expected in (({"spec.a"}, ["closed", "open"]), ({"spec.c"}, ["open", "closed"])):
+        assert [each.outcome for each in undeclared_changes(entries, {JOBS: fields})] == expected
+
+
+def test_a_report_charts_no_day_of_which_the_history_knows_nothing(world):
+    world.deployment = replace(world.deployment, outputs={"HistoryDays": "7"})
+    found, week_ago = report(world, "--since", "30d"), timestamp(world.now - 7 * 86_400)
+    assert (found["since"], found["warnings"]) == (
+        week_ago,
+        [f"the report begins at {week_ago}, as undrift:historyDays is 7"],
+    )
+    assert found["drifts"]["overTime"][1]["start"] > week_ago
+    assert report(world, "--since", "7d")["warnings"] == []
+    # This entry is kept for 90 days, as it is from before the setting was lowered.
+    world.apply(queue())
+    applied = world.history(JOBS)[0]["time"]
+    world.now += 10 * 86_400
+    assert report(world, "--since", "30d")["since"] == applied
 
 
 def test_a_pause_is_reported_once_even_if_it_began_before_the_period():

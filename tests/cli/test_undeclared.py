@@ -297,3 +297,23 @@ def test_each_example_goes_through_a_resync_with_no_report(world, folder):
     states = world.user_state.states(world.row_keys())
     assert {each.current.baseline.read_at > world.now - 600 for each in states.values()} == {True}
     assert {key: found for key in states if (found := world.condition(key, "UndeclaredChange"))} == {}
+
+
+def test_a_secret_that_a_baseline_has_in_clear_is_hidden_and_is_no_change(world, monkeypatch):
+    def tag(**tags):
+        world.aws("sqs").tag_queue(**world.url(), Tags=tags)
+        world.live(2)
+
+    settled(world, queue())
+    with monkeypatch.context() as earlier:
+        earlier.setattr("undrift.drivers.sdk.undeclared.settings.is_sensitive", lambda *_: False)
+        tag(DB_PASS="first-horse", MYSQL_PWD="first-horse")
+        world.cli("accept", "queue/jobs")
+        tag(MYSQL_PWD="second-horse")
+    assert "first-horse" in json.dumps(world.record(JOBS))
+    before = reported(world, JOBS)
+    a_day_later(world, JOBS)
+    assert ("horse" in json.dumps(world.record(JOBS)), reported(world, JOBS)) == (False, before)
+    tag(MYSQL_PWD="first-horse")
+    assert reported(world, JOBS)[len(before) :] == [("spec.tags.MYSQL_PWD", "<redacted>", "<redacted>", False, USER)]
+    assert condition(world, JOBS) == ("False", "NoChange")

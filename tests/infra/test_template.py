@@ -9,7 +9,7 @@ from undrift.config.policy import STACK_TAG, DeploymentPolicy
 def test_the_outputs(default):
     assert set(default.outputs) == {
         *("DesiredTable", "StateTable", "CodeBucket", "ReaderPolicy", "PlannerPolicy", "WriterPolicyDefault"),
-        *("Install", "Parts", "Version"),
+        *("Install", "Parts", "Version", "HistoryDays"),
     }
     assert (default.outputs["DesiredTable"], default.outputs["StateTable"]) == ("Undrift-desired", "Undrift-state")
 

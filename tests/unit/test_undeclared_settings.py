@@ -62,6 +62,8 @@ def test_zero_is_a_value():
         {"Options": [{"Name": "DB_PASSWORD", "Value": "hunter2"}]},
         {"Definition": '{"States": {"Call": {"Token": "hunter2"}}}'},
         {"Tags": {"password": "hunter2"}},
+        {"Tags": {"DB_PASS": "hunter2"}},
+        {"Options": [{"Name": "MYSQL_PWD", "Value": "hunter2"}]},
         {"Tags": {"api_key": "hunter2"}},
         {"Tags": {"AWS-SECRET-ACCESS-KEY": "hunter2"}},
         {"Description": "hunter2"},
@@ -71,6 +73,7 @@ def test_what_may_be_a_secret_is_kept_only_as_a_digest(settings):
     other = json.loads(json.dumps(settings).replace("hunter2", "another"))
     first, second = (storable(each, [("Description",)], "salt") for each in (settings, other))
     assert ("hunter2" in json.dumps(first), len(list(transitions(first, second)))) == (False, 1)
+    assert storable(first, [("Description",)], "salt") == first
 
 
 def test_a_long_value_is_kept_as_a_digest_that_still_shows_a_change():

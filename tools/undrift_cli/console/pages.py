@@ -99,9 +99,8 @@ class Pages:
         history = self._histories[period].get(afresh=_is_refresh())
         if fleet.value is None or history.value is None:
             return self._unread(fleet if fleet.value is None else history, fleet)
-        read, resources = history.value, [each.health for each in fleet.value.members.values()]
-        warnings = [read.incomplete] if read.incomplete else []
-        report = build_report(self._source.subject, resources, read.entries, read.period, warnings)
+        resources = [each.health for each in fleet.value.members.values()]
+        report = build_report(self._source.subject, resources, history.value)
         reading = Reading(report, min(fleet.read_at, history.read_at), fleet.error or history.error)
         return self._page("report.html", reading, fleet, report=report, period=period, periods=_PERIODS, most=50), 200
 

@@ -10,8 +10,7 @@ from undrift.client.aws_errors import explained
 from undrift.client.deployment import Deployment
 from undrift.client.errors import UserError
 from undrift.client.get import find_all
-from undrift.client.history import why_incomplete
-from undrift.client.report import Subject, report_history
+from undrift.client.report import History, Subject, report_history
 from undrift.client.revisions import numbered_history
 from undrift.model.values import Doc
 from undrift.store.history import read_history
@@ -26,16 +25,6 @@ class Detail:
 
     snapshot: Snapshot
     entries: list[Doc]
-
-
-@dataclass(frozen=True)
-class History:
-    """The fleet's entries in a period."""
-
-    period: tuple[float, float]
-    entries: list[Doc]
-    # Why some may be missing, if they may.
-    incomplete: str | None
 
 
 class Source:
@@ -65,9 +54,7 @@ class Source:
 
     def history(self, seconds: int) -> History:
         with self._connected() as deployment:
-            since = time.time() - seconds
-            entries = report_history(deployment, since, self.subject.namespace)
-            return History((since, time.time()), entries, why_incomplete(deployment))
+            return report_history(deployment, time.time() - seconds, self.subject.namespace)
 
     @contextmanager
     def _connected(self) -> Iterator[Deployment]:

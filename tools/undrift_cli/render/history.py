@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from undrift.client.masking import masked_entry
 from undrift.client.naming import label
 from undrift.diff.nested import diff_lines, value_text
 from undrift.model.ids import namespace_of
@@ -13,6 +14,7 @@ from undrift_cli.render.output import columns, say, warn
 
 def print_history(entries: Sequence[Doc], revisions: Sequence[Doc], form: str, *, is_filtered: bool = False) -> None:
     """`revisions` are those that are kept."""
+    entries = list(map(masked_entry, entries))
     if form == "json":
         print(json.dumps({"items": entries, "revisions": revisions}, indent=2))
         return
@@ -32,6 +34,7 @@ def print_history(entries: Sequence[Doc], revisions: Sequence[Doc], form: str, *
 
 def print_fleet_history(entries: Sequence[Doc], form: str, namespace: str | None) -> None:
     """`namespace` is None if the entries are of every namespace."""
+    entries = list(map(masked_entry, entries))
     if form == "json":
         print(json.dumps({"items": entries}, indent=2))
     elif form == "csv":

@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 
-from undrift.client.masking import masked
 from undrift.model.ids import ResourceId
 from undrift.model.values import Doc, Json, canonical
 from undrift_cli.render.output import say_exactly
@@ -15,7 +14,6 @@ COLUMNS = (
     *("field", "before", "after", "truncated", "widensAccess", "secondsToRepair", "reason", "message"),
     *("version", "movedFrom", "movedTo"),
 )
-_SIDES = ("before", "after")
 # What a spreadsheet may skip at the start of a cell: white space, controls, invisible characters and quotes.
 _SKIPPED = re.compile(r'[\s\x00-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff"]*')
 # What begins a formula, with the full-width forms that East Asian locales accept.
@@ -51,4 +49,4 @@ def _rows(entry: Doc) -> Iterator[Doc]:
     for name in ("principal", "eventID", "eventName"):
         shared[name] = ", ".join(each[name] for each in entry.get("by", ()) if each.get(name))
     for change in entry.get("changes") or [{}]:
-        yield shared | change | {side: masked(change["field"], change[side]) for side in _SIDES if side in change}
+        yield shared | change

@@ -1,6 +1,7 @@
 """Resources with their status, as a table, as data or in full."""
 
 import json
+import sys
 import time
 from collections.abc import Sequence
 
@@ -10,7 +11,7 @@ from undrift.model.ids import ResourceId
 from undrift.model.status import DRIFTED, PAUSED, READY, SYNCED, TERMINAL, UNDECLARED, condition, holds
 from undrift.model.values import Json
 from undrift.store.snapshot import Snapshot
-from undrift_cli.render.output import columns, say
+from undrift_cli.render.output import columns, say, warn
 from undrift_cli.render.yaml import as_yaml
 
 
@@ -22,7 +23,9 @@ def print_data(value: Json, form: str) -> None:
 def print_table(snapshots: Sequence[Snapshot], *, with_namespace: bool) -> None:
     titles = titles_for(snapshots, with_namespace=with_namespace)
     say(*columns([titles, *([cells[title] for title in titles] for cells in map(cells_of, snapshots))]))
-    say(totals(snapshots))
+    # A script that reads the table gets one line for each resource, and no other.
+    show = say if sys.stdout.isatty() else warn
+    show(totals(snapshots))
 
 
 def titles_for(snapshots: Sequence[Snapshot], *, with_namespace: bool) -> list[str]:

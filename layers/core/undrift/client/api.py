@@ -14,6 +14,7 @@ from typing import Any, Literal, Protocol, TypeAlias, get_args, overload
 from undrift.client import actions, to_results
 from undrift.client.aws_errors import explained
 from undrift.client.changes import ChangeSet, Options, work_out_changes
+from undrift.client.changes.stored import PendingDelete
 from undrift.client.delete import work_out_removals
 from undrift.client.deployment import Deployment
 from undrift.client.documents import declared, named_by
@@ -36,6 +37,10 @@ Target: TypeAlias = str | Resource | Manifest
 DEFAULT_TIMEOUT = 600
 # The shared messages name the command's options. These are the arguments that stand for them.
 _ARGUMENTS = {"--stack": "stack=", "--set": "set_name", "--prune": "prune", "--max-prune": "max_prune"}
+_PENDING_DELETES = {
+    PendingDelete.CALLED_OFF: "has a pending delete, which the apply calls off unless AWS has only just accepted it",
+    PendingDelete.TOO_LATE: "is being deleted, and the apply creates it anew afterwards",
+}
 _log = logging.getLogger("undrift")
 _log.addHandler(logging.NullHandler())
 
@@ -275,7 +280,8 @@ def _options(set_name: str | None, prune: bool, max_prune: int, namespace: str |
 
 def _warnings(changes: ChangeSet) -> tuple[str, ...]:
     why = f"is in the set {changes.options.set_name} too, and is left, as the prune does not reach its namespace"
-    return *changes.warnings, *(f"{key} {why}" for key in changes.left)
+    deletes = (f"{each.key} {_PENDING_DELETES[each.pending_delete]}" for each in changes.stores if each.pending_delete)
+    return *changes.warnings, *(f"{key} {why}" for key in changes.left), *deletes
 
 
 def _checked_timeout(timeout: float) -> float:

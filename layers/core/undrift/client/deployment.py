@@ -102,6 +102,11 @@ class Deployment:
     def names(self) -> ResourceNames:
         return ResourceNames(self.policy, self.hub)
 
+    @property
+    def history_days(self) -> int:
+        """How long an entry of the history is kept. A stack of release 0.1.0 does not say, so this is its default."""
+        return int(self.outputs.get("HistoryDays", 90))
+
     def environment_of(self, namespace: str) -> Environment:
         return self.policy.environment_of(namespace, self.hub)
 

@@ -1,4 +1,4 @@
-"""Hiding what looks like a secret that someone has written into a manifest, for pages that others may see.
+"""Hiding what looks like a secret that someone has written into a manifest, for output that others may see.
 
 A secret that comes from a reference is never stored, and needs none of this.
 """
@@ -8,14 +8,12 @@ import re
 from undrift.aws.secret_store import REDACTED, json_object
 from undrift.diff.sensitive import is_secret_pair, is_sensitive
 from undrift.model.templates import DYNAMIC
-from undrift.model.values import Json, canonical
+from undrift.model.values import Doc, Json, canonical
 
 # A password may have an `@` of its own, so it runs to the last one before the path.
 _PASSWORD_IN_URL = re.compile(r"(://[^/\s:@]*:)[^/\s{]+@")
 # As in `Server=db;Password=x;` and `https://host/hook?token=x`.
 _PARAMETER = re.compile(r"(?<![\w.-])([\w.-]++)=([^;&\s]+)")
-# As in DB_PASS and MYSQL_PWD.
-_SHORT_FOR_PASSWORD = re.compile(r"(?<![a-z])(pass|passwd|pwd)$", re.IGNORECASE)
 
 
 def masked(name: str, value: Json) -> Json:
@@ -23,16 +21,14 @@ def masked(name: str, value: Json) -> Json:
     if isinstance(value, list):
         return [masked(name, each) for each in value]
     if isinstance(value, dict):
-        is_pair = is_secret_pair(
-            {key: _spelt_out(each) if isinstance(each, str) else each for key, each in value.items()}
-        )
+        is_pair = is_secret_pair(value)
         return {
             key: masked("Secret" if is_pair and key.lower().endswith("value") else key, each)
             for key, each in value.items()
         }
     if not isinstance(value, str) or not value or DYNAMIC.fullmatch(value):
         return value
-    if is_sensitive(_spelt_out(name), value):
+    if is_sensitive(name, value):
         return REDACTED
     if document := json_object(value):
         hidden = masked(name, document)
@@ -40,11 +36,17 @@ def masked(name: str, value: Json) -> Json:
     return _PARAMETER.sub(_masked_parameter, _PASSWORD_IN_URL.sub(lambda match: f"{match[1]}{REDACTED}@", value))
 
 
+def masked_entry(entry: Doc) -> Doc:
+    """An entry of the history as it is shown, in any format."""
+    if "changes" not in entry:
+        return entry
+    changes = [
+        change | {side: masked(change["field"], change[side]) for side in ("before", "after") if side in change}
+        for change in entry["changes"]
+    ]
+    return entry | {"changes": changes}
+
+
 def _masked_parameter(match: re.Match[str]) -> str:
     name, value = match.groups()
-    return f"{name}={REDACTED}" if is_sensitive(_spelt_out(name), value) and not DYNAMIC.fullmatch(value) else match[0]
-
-
-def _spelt_out(name: str) -> str:
-    """DB_PASS is named like DB_Password."""
-    return _SHORT_FOR_PASSWORD.sub("Password", name)
+    return f"{name}={REDACTED}" if is_sensitive(name, value) and not DYNAMIC.fullmatch(value) else match[0]

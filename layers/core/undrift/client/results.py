@@ -37,6 +37,8 @@ class Resource:
     # As `undrift get -o json` shows it.
     status: dict[str, Any] = field(repr=False, hash=False)
     conditions: Mapping[str, Condition] = field(repr=False, hash=False)
+    # Its delete has been asked for, and has not finished. Applying `manifest` would call the delete off.
+    deleting: bool = False
 
     @property
     def arn(self) -> str | None:

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from undrift.client.changes.removals import Removal
 from undrift.client.get import as_object
+from undrift.client.masking import masked_entry
 from undrift.client.plan import Planned
 from undrift.client.results import Change, Condition, HistoryEntry, PlanItem, Removed, Resource
 from undrift.model.ids import ResourceId
@@ -28,6 +29,7 @@ def resource(snapshot: Snapshot) -> Resource:
         manifest,
         status,
         conditions,
+        deleting=bool(snapshot.row and snapshot.row.delete),
     )
 
 
@@ -40,7 +42,8 @@ def plan_item(planned: Planned) -> PlanItem:
     return PlanItem(planned.id, planned.action, changes, tuple(planned.unknown), planned.holds_data, planned.message)
 
 
-def history_entry(entry: Doc) -> HistoryEntry:
+def history_entry(stored: Doc) -> HistoryEntry:
+    entry = masked_entry(stored)
     principals = tuple(each["principal"] for each in entry.get("by", ()))
     changes = tuple(
         Change(each["field"], each["before"], each["after"], each.get("widensAccess", False))

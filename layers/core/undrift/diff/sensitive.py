@@ -15,6 +15,8 @@ _SENSITIVE = re.compile(
     r"(Secret(Access)?(Key|String|Value)?|Password|Passphrase|Token|Credentials?|(Api|Auth|Private|Shared|Stream)Key)$",
     re.IGNORECASE,
 )
+# As in DB_PASS and MYSQL_PWD, but not BYPASS.
+_SHORT_FOR_PASSWORD = re.compile(r"(?<![a-z])(pass|passwd|pwd)$", re.IGNORECASE)
 _FREE_TEXT = re.compile(
     r"(Headers?|(Header|QueryString|Body|Request)Parameters|RequestTemplates|ConfigurationValues|^Input(Template)?)$",
     re.IGNORECASE,
@@ -22,8 +24,9 @@ _FREE_TEXT = re.compile(
 
 
 def is_sensitive(name: str, value: Json) -> bool:
-    is_named_so = bool(_SENSITIVE.search(name.replace("_", "").replace("-", "")))
-    return is_named_so and isinstance(value, str) and not value.startswith("arn:")
+    if not isinstance(value, str) or value.startswith("arn:"):
+        return False
+    return bool(_SENSITIVE.search(name.replace("_", "").replace("-", "")) or _SHORT_FOR_PASSWORD.search(name))
 
 
 def may_hold_secrets(name: str) -> bool:

@@ -25,9 +25,9 @@ def take_in_accept(context: ReconcileContext, row: Row) -> None:
         return
     context.state.accept, baseline = row.accept, context.external.baseline
     if baseline and baseline.changes:
-        names = ", ".join(each.name for each in baseline.changes.values())
+        names = [each.name for each in baseline.changes.values()]
         by = [{"principal": row.accepted_by} if row.accepted_by else UNKNOWN]
-        context.record_event(ACCEPT, message=names[:1000], by=by)
+        context.record_event(ACCEPT, message=", ".join(names)[:1000], fields=names, by=by)
         context.update(baseline=replace(baseline, changes={}))
         # A status that is stored before the reconcile ends must show this too.
         note_condition(context)

@@ -1,11 +1,12 @@
 """The undeclared changes of a period, each with what became of it."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from undrift.client.health import Health, State
+from undrift.client.changes.stored import Stored
+from undrift.client.deployment import Deployment
 from undrift.client.masking import masked
 from undrift.client.report.drifts import likeliest_principal
 from undrift.model.values import Doc, Json
@@ -25,7 +26,20 @@ class UndeclaredChange:
     accepted_by: str | None = None
 
 
-def undeclared_changes(entries: Sequence[Doc], resources: Mapping[str, Health]) -> list[UndeclaredChange]:
+def read_open_fields(deployment: Deployment, entries: Sequence[Doc]) -> dict[str, set[str]]:
+    """For each resource with an undeclared change among the entries, the fields whose changes are open now.
+
+    They come from its state, as the message of its condition has room for only some.
+    """
+    states = Stored(deployment).states({each["id"] for each in entries if each["type"] == "undeclared-change"})
+    return {
+        key: {change.name for change in baseline.changes.values()}
+        for key, state in states.items()
+        if (baseline := state.current.baseline) and not state.current.is_released
+    }
+
+
+def undeclared_changes(entries: Sequence[Doc], open_fields: Mapping[str, Set[str]]) -> list[UndeclaredChange]:
     """The newest first."""
     changes: list[UndeclaredChange] = []
     # By resource and field, the position in `changes` of the one that nothing has settled yet.
@@ -39,14 +53,15 @@ def undeclared_changes(entries: Sequence[Doc], resources: Mapping[str, Health]) 
                 fields[change["field"]] = len(changes)
                 changes.append(_change(entry, change))
         elif entry["type"] == "accept":
+            accepted, by = set(entry.get("fields") or entry["message"].split(", ")), likeliest_principal(entry)
             for field, position in unsettled.pop(entry["id"]).items():
-                accepted = replace(changes[position], outcome="accepted", accepted_by=likeliest_principal(entry))
-                is_accepted = _may_name(entry["message"], field)
-                changes[position] = accepted if is_accepted else replace(changes[position], outcome="closed")
+                if _is_among(field, accepted, fields.keys()):
+                    changes[position] = replace(changes[position], outcome="accepted", accepted_by=by)
+                else:
+                    changes[position] = replace(changes[position], outcome="closed")
     for key, fields in unsettled.items():
-        finding = resources[key].finding(State.WIDENED, State.UNDECLARED) if key in resources else None
         for field, position in fields.items():
-            if not (finding and _may_name(finding.message, field)):
+            if not _is_among(field, open_fields.get(key, set()), fields.keys()):
                 changes[position] = replace(changes[position], outcome="closed")
     return changes[::-1]
 
@@ -58,6 +73,6 @@ def _change(entry: Doc, change: Doc) -> UndeclaredChange:
     return UndeclaredChange(entry["id"], entry["time"], field, before, after, widens, likeliest_principal(entry))
 
 
-def _may_name(message: str, field: str) -> bool:
-    """Whether a list of fields has this one. A message of 1,000 characters or more may have been cut short."""
-    return len(message) >= 1000 or any(f" {field}{end}" in f" {message} " for end in " ,")
+def _is_among(field: str, fields: Set[str], listed: Set[str]) -> bool:
+    """The last change of a very long entry, `and 5 more fields`, stands for any that the entries have not `listed`."""
+    return not fields <= listed if field.startswith("and ") else field in fields

@@ -1,5 +1,6 @@
 """Settings as a baseline keeps them, and their differences. These functions are pure, and need no schema."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from undrift.schema.policies import POLICY
 
 # Of a longer field only a digest is kept. Any resource policy fits.
 _LONGEST_FIELD = 24 * 1024
+# What `storable` puts in the place of a secret, or of such a field.
+_DIGEST = re.compile(rf"{REDACTED}[0-9a-f]{{6}}|\(too long to keep; its digest is \w+\)")
 
 
 class Transition(NamedTuple):
@@ -36,7 +39,10 @@ def _without(value: Json, path: Ignored) -> Json:
 
 
 def storable(settings: Doc, secret_paths: Sequence[Path], salt: str) -> Doc:
-    """The settings without empty ones, and with a short digest in place of each value that may be a secret."""
+    """The settings without empty ones, and with a short digest in place of each value that may be a secret.
+
+    Settings that have been through this once come out the same, unless more of them count as secrets by now.
+    """
 
     def hidden(value: Json, path: Path, *, is_secret: bool) -> Json:
         name = str(path[-1])
@@ -48,6 +54,8 @@ def storable(settings: Doc, secret_paths: Sequence[Path], salt: str) -> Doc:
         if isinstance(value, list):
             is_secret = is_secret or any(is_within(each, path) for each in secret_paths)
             return [hidden(each, path, is_secret=is_secret) for each in value]
+        if isinstance(value, str) and _DIGEST.fullmatch(value):
+            return value
         if not is_empty(value) and (is_secret or is_sensitive(name, value)):
             return f"{REDACTED}{digest([salt, path, value])[:6]}"
         if (document := json_object(value)) and not is_policy(document):

@@ -8,10 +8,13 @@ from undrift.aws.errors import CallFailed
 from undrift.drivers.sdk.undeclared.causes import OVERTAKEN
 from undrift.drivers.sdk.undeclared.comparison import Comparison
 from undrift.drivers.sdk.undeclared.reading import read_settings, watched_fields
+from undrift.drivers.sdk.undeclared.settings import storable
 from undrift.drivers.sdk.update import Present
 from undrift.model.baseline import Baseline
 from undrift.model.observed import Busy
-from undrift.model.values import pick
+from undrift.model.paths import Path, value_at, with_value_at
+from undrift.model.state import External
+from undrift.model.values import Json, pick
 from undrift.reconciler.context import ReconcileContext
 from undrift.reconciler.driver import Step
 from undrift.reconciler.history import MOST_EVENTS
@@ -77,11 +80,26 @@ def _with_events_kept(context: ReconcileContext, baseline: Baseline) -> Baseline
 
 def _compared(present: Present, baseline: Baseline, starting: Sequence[Step]) -> Baseline:
     context, baseline = present.context, _for_fields(baseline, watched_fields(present.kind))
+    baseline = _with_secrets_hidden(baseline, context.external)
     is_due = context.now >= baseline.read_at + FULL_READ_SECONDS
     is_writing = bool(starting or baseline.written or context.written)
     if is_due and is_writing:
         context.read_again_after(context.consistency.lag)
     return Comparison(present, baseline, is_full=is_due and not is_writing).run()
+
+
+def _with_secrets_hidden(baseline: Baseline, external: External) -> Baseline:
+    """An upgrade may take more values for secrets. In clear, each would differ from the digest of its next read."""
+
+    def hidden(path: Path, value: Json) -> Json:
+        return value_at(storable(with_value_at({}, path, value), external.secret_paths, external.uid), path)
+
+    return replace(
+        baseline,
+        settings=hidden((), baseline.settings),
+        changes={path: replace(each, accepted=hidden(path, each.accepted)) for path, each in baseline.changes.items()},
+        side_effects={path: hidden(path, value) for path, value in baseline.side_effects.items()},
+    )
 
 
 def _for_fields(baseline: Baseline, fields: list[str]) -> Baseline:
