@@ -9,7 +9,7 @@ from pathlib import Path
 
 import tests.conftest  # noqa: F401 - it takes the way to real AWS away
 
-PARTS = ("peers", "cold", "commands", "counts", "cost", "rates", "scale")
+PARTS = ("peers", "cold", "commands", "counts", "cost", "rates", "scale", "growth")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
