@@ -157,6 +157,10 @@ class Importer:
         if reserved := self.deployment.policy.reserved(kind, self.namespace, {}, key):
             self._skip(what, reserved[0].message)
             return None
+        is_filtered_by_read = self.wanted.tags or (kind.assigns_id and "*" not in self.wanted.names)
+        if owner and not is_filtered_by_read:
+            self._skip(what, f"it has a manifest already, {owner}")
+            return None
         if (observed := reader.observe(kind, api, key)) is None:
             return None
         tags = observed.spec.get(TAGS, {})

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from graphlib import CycleError, TopologicalSorter
+from graphlib import TopologicalSorter
 
 from undrift.aws.parallel import parallel_map
 from undrift.client.changes.keep_marks import KEEP_MARKS
@@ -87,7 +87,7 @@ def _followers(
     while changed := [key for key in previewed if previewer.changes_values(key)]:
         edges = parallel_map(deployment.state_table.dependants, changed, deployment.workers)
         keys = sorted({each.key for dependants in edges for each in dependants} - involved - followers.keys())
-        rows = (stored.row(key) for key in keys if stored.may_read([key]))
+        rows = map(stored.row, stored.readable(keys))
         manifests = (manifest_of(stored, row) for row in rows if row and not row.delete)
         affected = {str(each.id): each for each in manifests if each and previewer.is_affected(each)}
         previewed = previews = preview_all(deployment, previewer, affected, "plan")
@@ -103,34 +103,42 @@ def preview_all(
     """`what` names the task to the tracker."""
     levels = list(_targets_first(manifests))
     order = [key for level in levels for key in level]
-    results = (
-        each
-        for level in levels
-        for each in parallel_map(lambda key: previewer.preview(manifests[key]), level, deployment.workers)
-    )
+    batches = ([manifests[key] for key in level] for level in levels)
+    results = (each for batch in batches for each in previewer.preview_many(batch, deployment.workers))
     previews = dict(zip(order, deployment.track(results, what, len(order)), strict=True))
     # Each of these may have been previewed before something that it names, or that names the same resource.
     again = previewer.settle(manifests)
     again |= {key for key, each in previews.items() if each.unknown and each.exists}
-    for key in (each for each in order if each in again):
-        previews[key] = previewer.preview(manifests[key])
+    order = [key for key in order if key in again]
+    previews.update(zip(order, previewer.preview_many([manifests[key] for key in order], workers=1), strict=True))
     return {key: previews[key] for key in manifests}
 
 
 def _targets_first(manifests: Mapping[str, Manifest]) -> Iterator[list[str]]:
     """Yield the keys in levels, with targets before their dependants. Cycles are broken at any edge."""
     graph = {key: (each.kind.targets(each.id, each.spec) & manifests.keys()) - {key} for key, each in manifests.items()}
-    while True:
-        sorter = TopologicalSorter({key: sorted(targets) for key, targets in graph.items()})
-        try:
-            sorter.prepare()
-            break
-        except CycleError as cycle:
-            target, dependant, *_ = cycle.args[1]
-            graph[dependant].discard(target)
+    sorter = TopologicalSorter(_without_cycles(graph))
+    sorter.prepare()
     while level := sorter.get_ready():
         yield list(level)
         sorter.done(*level)
+
+
+def _without_cycles(graph: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
+    """One depth-first walk, which drops each edge that leads back into the path that it has come by."""
+    kept: dict[str, list[str]] = {}
+    for start in (key for key in graph if key not in kept):
+        # For each key of the path, the targets that are still to be walked.
+        path, kept[start] = {start: iter(sorted(graph[start]))}, []
+        while path:
+            key = next(reversed(path))
+            if (target := next(path[key], None)) is None:
+                path.popitem()
+            elif target not in path:
+                kept[key].append(target)
+                if target not in kept:
+                    path[target], kept[target] = iter(sorted(graph[target])), []
+    return {key: kept[key] for key in graph}
 
 
 def _on_aws(manifest: Manifest, preview: Preview) -> Planned:

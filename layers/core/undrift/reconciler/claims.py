@@ -23,8 +23,9 @@ def claim_of(context: ReconcileContext, ref: ExternalRef) -> str | None:
 def other_owner(context: ReconcileContext, claim: str | None) -> str | None:
     """The row, other than this one, that has claimed a resource."""
     owner, dry_run = claim and context.state_table.owner(claim), context.dry_run
+    is_known = owner == context.key or (dry_run and owner in dry_run.moved_to)
     # A backup may have the claims of rows that have gone since.
-    if owner and owner != context.key and not context.desired_table.get([owner]):
+    if owner and not is_known and not context.desired_table.get([owner]):
         owner = None
     if dry_run and claim:
         owner = dry_run.moved_to.get(owner, owner) if owner else dry_run.wanted_by.get(claim)

@@ -229,7 +229,8 @@ class ReconcileContext:
 
     def states_of(self, keys: Iterable[str]) -> dict[str, ResourceState]:
         keys, planned = list(keys), self.dry_run.states if self.dry_run else {}
-        return self.state_table.states(keys) | {key: planned[key] for key in keys if key in planned}
+        stored = self.state_table.states(key for key in keys if key not in planned)
+        return stored | {key: planned[key] for key in keys if key in planned}
 
     def enqueue(self, key: str) -> bool:
         """Ask for a reconcile of another row. False means that the request could not be sent."""

@@ -1,11 +1,12 @@
 """What a reconcile would do with a manifest. It is the reconcile itself, stopped after its first decision."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from undrift.aws.api import Call
 from undrift.aws.errors import CallFailed
+from undrift.aws.parallel import parallel_map
 from undrift.diff.changes import FieldChange
 from undrift.manifest.reading import Manifest
 from undrift.model.outcome import Outcome, Retrying, Synced, Terminal
@@ -17,10 +18,14 @@ from undrift.model.values import pick
 from undrift.reconciler.claims import other_owner
 from undrift.reconciler.context import DryRun, PlannedTarget, ReconcileContext
 from undrift.reconciler.follow import follow_manifest
+from undrift.reconciler.preview_reads import reading_ahead
 from undrift.reconciler.retirement import fate_of_retiring
 from undrift.reconciler.runtime import Runtime
 from undrift.schema.links import links_in
 from undrift.store.lease import Lease
+
+# How many manifests share their reads of the state table. With more, a state would be older when its resource is read.
+_BATCH = 100
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,14 @@ class Previewer:
             if str(link.target) in planned
         )
 
-    def preview(self, manifest: Manifest) -> Preview:
+    def preview_many(self, manifests: Sequence[Manifest], workers: int) -> Iterator[Preview]:
+        """With more than one worker, none of the manifests may depend on another."""
+        for start in range(0, len(manifests), _BATCH):
+            batch = manifests[start : start + _BATCH]
+            with reading_ahead(self._runtime, batch, {} if self._dry_run.recovers else self._dry_run.moved_from):
+                yield from parallel_map(self._preview, batch, workers)
+
+    def _preview(self, manifest: Manifest) -> Preview:
         runtime, dry_run, key = self._runtime, self._dry_run, str(manifest.id)
         source = key if dry_run.recovers else dry_run.moved_from.get(key, key)
         fresh = ResourceState(External(runtime.new_id()))

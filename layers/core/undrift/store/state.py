@@ -230,6 +230,8 @@ class StateTable:
         return self._remove(key, LISTING)
 
     def owner(self, claim: str) -> str | None:
+        if (claim_id(claim), "claim") in self.ahead:
+            return self.owners([claim]).get(claim)
         reply = self.client.get_item(**self.key(f"#claim/{claim}", "claim"), ConsistentRead=True)
         return text(checked(reply.get("Item", {})), "owner") or None
 

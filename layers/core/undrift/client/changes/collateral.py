@@ -1,13 +1,11 @@
 """What a delete would take with it, although a manifest still declares it or says to keep it."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from undrift.client.changes.removals import Removal
 from undrift.client.changes.resource_names import ClaimNames, manifest_of
 from undrift.client.changes.stored import Store, Stored, kind_of
 from undrift.drivers.registry import KINDS
-from undrift.model.ids import namespace_of
 
 
 def still_declared(
@@ -19,7 +17,7 @@ def still_declared(
     kinds = {kind_of(key) for key in deleted.values()}
     staying = stored.keys - {each.key for each in removals}
     outside = staying - {each.key for each in stores}
-    for key in _readable(stored, [key for key in outside if kind_of(key) in kinds]):
+    for key in stored.readable([key for key in outside if kind_of(key) in kinds]):
         row = stored.row(key)
         manifest = manifest_of(stored, row) if row and not row.delete else None
         if manifest and (owner := deleted.get(names.named_by(manifest) or "")):
@@ -27,7 +25,7 @@ def still_declared(
             yield f"{owner} would be deleted, but {key} declares the same resource; {advice}"
     yield from _left_unreadable(stored, deleted, sorted(staying), "keep it, or delete it by name if that is meant")
     parts = {each.id for each in KINDS.values() if each.part_of and each.part_of.kind in kinds}
-    yield from _parts_lost(stored, deleted, _readable(stored, [key for key in staying if kind_of(key) in parts]))
+    yield from _parts_lost(stored, deleted, stored.readable([key for key in staying if kind_of(key) in parts]))
 
 
 def retained_in_vain(stored: Stored, removals: Sequence[Removal]) -> Iterator[str]:
@@ -40,7 +38,7 @@ def retained_in_vain(stored: Stored, removals: Sequence[Removal]) -> Iterator[st
 def _left_unreadable(stored: Stored, deleted: Mapping[str, str], keys: Sequence[str], advice: str) -> Iterator[str]:
     encrypting = {key for key in deleted.values() if kind_of(key) in KINDS and KINDS[kind_of(key)].encrypts}
     holding = [key for key in keys if kind_of(key) in KINDS and KINDS[kind_of(key)].holds_data] if encrypting else []
-    for key, state in stored.states(_readable(stored, holding)).items():
+    for key, state in stored.states(stored.readable(holding)).items():
         if not KINDS[kind_of(key)].for_subtype(state.current.subtype).holds_data:
             continue
         for target in sorted(filter(state.links.get, encrypting)):
@@ -60,10 +58,3 @@ def _parts_lost(stored: Stored, deleted: Mapping[str, str], keys: Sequence[str])
             environment, whole = ref.environment, KINDS[kind.part_of.kind]
             if owner := deleted.get(whole.claim(environment, kind.part_of.key(ref.key))):
                 yield f"AWS would delete {key} along with {owner}; keep both, or delete the first beforehand"
-
-
-def _readable(stored: Stored, keys: Sequence[str]) -> list[str]:
-    by_namespace = defaultdict(list)
-    for key in sorted(keys):
-        by_namespace[namespace_of(key)].append(key)
-    return [key for group in by_namespace.values() if stored.may_read(group) for key in group]

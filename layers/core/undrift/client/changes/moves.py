@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
+from undrift.client.changes.lookalikes import Lookalikes
 from undrift.client.changes.removals import Removal
-from undrift.client.changes.resource_names import ClaimNames, is_same_kind, manifest_of
+from undrift.client.changes.resource_names import ClaimNames, manifest_of
 from undrift.client.changes.stored import Store, Stored, kind_of
 from undrift.client.naming import TYPED_KIND
 from undrift.manifest.annotations import ADOPTION_POLICY, DELETION_POLICY, MOVED_FROM
-from undrift.manifest.reading import Manifest
 from undrift.model.ids import namespace_of
 from undrift.model.problems import suggestion
-from undrift.schema.links import map_links
 from undrift.store.desired import Row
 
 _CHANGING_KIND = (
@@ -39,12 +39,18 @@ class Moves:
             for key, each in self._input.items()
             if each.manifest.moved_from or (each.snapshot.row and each.snapshot.row.moved_from)
         )
+        annotated = (each.manifest.moved_from for each in self._input.values() if not each.snapshot.row)
+        self._stored.states(self._stored.readable(str(each) for each in annotated if each))
+        # The inverse of `sources`.
+        taken_by: dict[str, str] = {}
         for store in self._input.values():
             # Declaring the old manifest again calls an unfinished move off.
             if (earlier := self._pending_source(store.snapshot.row)) and earlier.key not in self._input:
                 self.sources[store.key] = earlier
             elif store.manifest.moved_from:
-                self._follow(store, str(store.manifest.moved_from))
+                self._follow(store, str(store.manifest.moved_from), taken_by)
+            if source := self.sources.get(store.key):
+                taken_by.setdefault(source.key, store.key)
 
     def match(self, leaving: Sequence[str]) -> None:
         """Find the moves from rows that leave the set to manifests that name the same resource."""
@@ -81,16 +87,19 @@ class Moves:
     def check_for_renames(self, removals: Sequence[Removal]) -> None:
         """Point out a delete and a create that look like a rename which undrift cannot be sure of."""
         deleted = [each for each in removals if each.action == "delete" and not each.row.delete]
-        new = [each for each in self._input.values() if not (each.snapshot.row or each.key in self.sources)]
+        if not deleted:
+            return
+        new = (each for each in self._input.values() if not (each.snapshot.row or each.key in self.sources))
+        lookalikes, input_kinds = Lookalikes(new, self.names), set(map(kind_of, self._input))
         for removal in deleted:
-            self._check_change_of_kind(removal)
-            for store in (each for each in new if self._looks_converted(removal, each.manifest)):
+            self._check_change_of_kind(removal, input_kinds)
+            for store in lookalikes.as_another_kind(removal):
                 self.errors.append(
                     f"{store.key} looks like {removal.key} as another kind, but would replace its resource; "
                     f"{_CHANGING_KIND}; to replace it, run `undrift delete` first"
                 )
             old = manifest_of(self._stored, removal.row)
-            for store in (each for each in new if old and self._looks_renamed(old, each.manifest)):
+            for store in lookalikes.under_another_name(old) if old else ():
                 message = (
                     f"{store.key} looks like {removal.key} under a new name, but would replace its resource; to keep "
                     f"the resource, add the annotation {MOVED_FROM}: {_as_annotation(removal.key, store.key)}"
@@ -100,32 +109,15 @@ class Moves:
                 else:
                     self.warnings.append(message)
 
-    def _check_change_of_kind(self, removal: Removal) -> None:
+    def _check_change_of_kind(self, removal: Removal, input_kinds: set[str]) -> None:
         """A type and its native kind name the same resources, but a row cannot move from one to the other."""
         if removal.kind is None:
             return
-        kinds = {kind_of(key) for key in self._input} - {removal.kind.id}
+        kinds = input_kinds - {removal.kind.id}
         others = kinds if removal.kind.subtype else kinds & {TYPED_KIND}
         held = self.names.held_by(removal.key) if others else None
         for key in (key for kind in sorted(others) if held for key in self.names.declaring(kind, held)):
             self.errors.append(f"{key} names the resource of {removal.key}, which would be deleted; {_CHANGING_KIND}")
-
-    def _looks_converted(self, removal: Removal, new: Manifest) -> bool:
-        """Whether a row gives way to one of its name, between a type and its native kind."""
-        old = removal.kind
-        if not (old and (old.id == new.kind.native_kind or old.native_kind == new.kind.id)):
-            return False
-        return removal.key.rpartition("/")[2] == new.id.name and self.names.named_by(new) is None
-
-    def _looks_renamed(self, old: Manifest, new: Manifest) -> bool:
-        kind = old.kind
-        if not is_same_kind(old, new) or not kind.movable:
-            return False
-        if not (kind.assigns_id or new.kind.assigns_id):
-            # A name that waits for a reference may turn out to be the old one.
-            return not kind.has_composite_name and self.names.named_by(new) is None
-        # The references are left out, as their targets may have been renamed too.
-        return bool(map_links(old.spec, lambda _: None) == map_links(new.spec, lambda _: None))
 
     def _match_unique_fields(self, leaving: Sequence[str]) -> None:
         """Find moves by natural key. This comes last, as a natural key may refer to something that moves too."""
@@ -134,6 +126,7 @@ class Moves:
             alike = self.names.with_same_unique_fields(old) if old else []
             if free := [key for key in alike if key not in self.sources and not self._stored.has_resource(key)]:
                 self.sources[free[0]] = row
+                self.names.note_move(free[0])
 
     def _match_namespace(self, successors: Mapping[str, str]) -> None:
         before = dict(self.sources)
@@ -148,7 +141,7 @@ class Moves:
                 return
             self.sources[successor] = row
 
-    def _follow(self, store: Store, source: str) -> None:
+    def _follow(self, store: Store, source: str, taken_by: Mapping[str, str]) -> None:
         stored_manifest = store.snapshot.row and manifest_of(self._stored, store.snapshot.row)
         is_done = stored_manifest and stored_manifest.moved_from == store.manifest.moved_from
         said = f"{store.key} has {MOVED_FROM}: {_as_annotation(source, store.key)}"
@@ -157,7 +150,7 @@ class Moves:
         if source in self._input:
             self.errors.append(f"{said}, but {source} is still declared; remove one or the other")
         elif source not in self._stored.keys:
-            others = [key for key in self._stored.keys - self._input.keys() if kind_of(key) == store.manifest.id.kind]
+            others = [key for key in self._not_in_input if kind_of(key) == store.manifest.id.kind]
             nearest = suggestion(source.rpartition("/")[2], [_as_annotation(key, store.key) for key in others])
             if nearest and not store.snapshot.row:
                 self.warnings.append(f"{said}, which is not stored, so a new resource is made{nearest}")
@@ -165,7 +158,7 @@ class Moves:
             self.errors.append(f"{said}, but a move needs the right to write both namespaces")
         elif self._stored.has_resource(store.key):
             self.errors.append(f"{said}, but has a resource of its own; delete that first, or remove the annotation")
-        elif other := next((key for key, row in self.sources.items() if row.key == source), None):
+        elif other := taken_by.get(source):
             self.errors.append(f"{said}, and so has {other}; only one can take the resource over")
         elif row := self._stored.row(source):
             self._move_by_annotation(store, row, said)
@@ -193,6 +186,10 @@ class Moves:
             return None
         source = self._stored.row(str(row.moved_from)) if self._stored.may_read([str(row.moved_from)]) else None
         return source if source and source.moved_to == row.key else None
+
+    @cached_property
+    def _not_in_input(self) -> set[str]:
+        return self._stored.keys - self._input.keys()
 
     def _holder_for(self, key: str) -> str:
         return self.sources[key].key if key in self.sources else key

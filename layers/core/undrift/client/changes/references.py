@@ -7,17 +7,23 @@ from undrift.client.changes.removals import Removal
 from undrift.client.changes.stored import Store, Stored
 from undrift.model.problems import suggestion
 
+# Each suggestion compares a name with all the others. When more targets are missing, a typing error is not the cause.
+_MOST_SUGGESTIONS = 20
+
 
 def reference_warnings(stored: Stored, stores: Sequence[Store], removals: Sequence[Removal]) -> Iterator[str]:
     given = {each.key for each in stores}
     going = {each.key: "is being pruned" for each in removals}
     going |= {each.source.key: f"is being moved to {each.key}" for each in stores if each.source}
+    suggestions: dict[str, str] = {}
     for store in stores:
         for target in sorted(store.manifest.kind.targets(store.manifest.id, store.manifest.spec) - given):
             if target in going:
                 yield f"{store.key} refers to {target}, which {going[target]}"
             elif target not in stored.keys:
-                nearest = _nearest(target, (given | stored.keys) - going.keys())
+                if target not in suggestions and len(suggestions) < _MOST_SUGGESTIONS:
+                    suggestions[target] = _nearest(target, (given | stored.keys) - going.keys())
+                nearest = suggestions.get(target, "")
                 yield f"{store.key} refers to {target}, which is neither in the input nor stored{nearest}"
     deployment = stored.deployment
     edges = parallel_map(deployment.state_table.dependants, going, deployment.workers)

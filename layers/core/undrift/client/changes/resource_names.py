@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from undrift.client.changes.stored import Store, Stored
 from undrift.drivers.registry import KINDS
 from undrift.manifest.reading import Manifest
 from undrift.model.environment import Environment
 from undrift.model.problems import Invalid
-from undrift.model.values import Doc, Json, pick
+from undrift.model.values import Doc, Json, canonical, pick
 from undrift.schema.links import Link, at_status_path, has_links_in_text, links_in, map_links
 from undrift.store.desired import Row
 
@@ -25,6 +26,12 @@ def is_same_kind(one: Manifest, other: Manifest) -> bool:
     return (one.kind.id, one.kind.subtype) == (other.kind.id, other.kind.subtype)
 
 
+class _NaturalKeys(NamedTuple):
+    # By natural key, the manifests of one kind that have it; and the targets that those natural keys refer to.
+    keys: dict[str, list[str]]
+    targets: set[str]
+
+
 class ClaimNames:
     """Names resources in the form of claims, so that two names are equal exactly when they mean one resource."""
 
@@ -32,6 +39,7 @@ class ClaimNames:
         """`holder_for` gives the row that has a manifest's resource now, which differs during a move."""
         self._stored, self._input, self._holder_for = stored, given, holder_for
         self._declaring: dict[str, dict[str | None, list[str]]] = {}
+        self._by_natural_key: dict[tuple[str, str], _NaturalKeys] = {}
 
     def held_by(self, key: str) -> str | None:
         if (state := self._stored.state(key)) is None:
@@ -52,9 +60,26 @@ class ClaimNames:
 
     def with_same_unique_fields(self, old: Manifest) -> list[str]:
         """The keys of the input manifests that have the same natural key as `old`."""
-        same_kind = (each for each in self._input.values() if is_same_kind(each.manifest, old))
-        key = self._unique_values(old, lambda target: target)
-        return [each.key for each in same_kind if key and self._unique_values(each.manifest, self._holder_for) == key]
+        if not (values := self._unique_values(old, lambda target: target)):
+            return []
+        if (kind := (old.kind.id, old.kind.subtype)) not in self._by_natural_key:
+            self._by_natural_key[kind] = self._natural_keys(old)
+        return self._by_natural_key[kind].keys.get(canonical(values), [])
+
+    def note_move(self, key: str) -> None:
+        """A manifest has taken over another row's resource, which changes the natural keys that refer to it."""
+        self._by_natural_key = {kind: each for kind, each in self._by_natural_key.items() if key not in each.targets}
+
+    def _natural_keys(self, like: Manifest) -> _NaturalKeys:
+        found = _NaturalKeys({}, set())
+
+        def holder_for(target: str) -> str:
+            found.targets.add(target)
+            return self._holder_for(target)
+
+        for store in (each for each in self._input.values() if is_same_kind(each.manifest, like)):
+            found.keys.setdefault(canonical(self._unique_values(store.manifest, holder_for)), []).append(store.key)
+        return found
 
     def _unique_values(self, manifest: Manifest, holder_for: Callable[[str], str]) -> Json:
         """The natural key, plus the other create-only fields, since changing any of them asks for a new resource."""

@@ -1,6 +1,7 @@
 """What the two tables hold, read once for one command, and a manifest beside the row that it will replace."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from undrift.client.naming import TYPED_KIND
 from undrift.drivers.registry import KINDS
 from undrift.manifest.kind import KindInfo
 from undrift.manifest.reading import Manifest
+from undrift.model.ids import namespace_of
 from undrift.model.problems import Invalid
 from undrift.model.state import ResourceState
 from undrift.model.status import READY, holds
@@ -102,6 +104,13 @@ class Stored:
                 raise
             return False
         return True
+
+    def readable(self, keys: Iterable[str]) -> list[str]:
+        """Read these rows, and give the keys of those that the caller may read. Rights go by namespace."""
+        by_namespace = defaultdict(list)
+        for key in sorted(keys):
+            by_namespace[namespace_of(key)].append(key)
+        return [key for group in by_namespace.values() if self.may_read(group) for key in group]
 
     def states(self, keys: Iterable[str]) -> dict[str, ResourceState]:
         """The states by key. An unreadable state is left out, as the reconciler does nothing with such a row."""
