@@ -47,6 +47,12 @@ def pytest_collection_modifyitems(config, items):
     items[:] = filter(concerns_it, items)
 
 
+def pytest_sessionfinish():
+    """pytest and Python each end with full collections, which would take seconds. Only what is young needs one."""
+    gc.collect(1)
+    gc.freeze()
+
+
 @pytest.fixture(scope="session")
 def real_account(request):
     """Its id, with the environment that has its credentials, or None."""

@@ -8,8 +8,9 @@ import pytest
 from tests.examples.dynamodb import table
 from tests.examples.s3 import bucket
 from tests.support.data import public
+from tests.support.event_rules import matches_a_rule
 from tests.support.manifests import ACCOUNT, function, group, queue, role, topic, vpc
-from tests.support.pipeline import SETTINGS, matches_a_rule
+from tests.support.pipeline import SETTINGS
 from undrift.config.event_rules import DETAIL_TYPE
 from undrift.drivers.registry import KINDS
 from undrift.drivers.services import SERVICES

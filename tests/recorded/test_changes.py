@@ -7,8 +7,9 @@ import pytest
 from tests.recorded.notes import noted
 from tests.recorded.product import EVERY_KIND
 from tests.support.data import cases_from, json_lines, public
+from tests.support.event_rules import matches_a_rule
 from tests.support.manifests import ACCOUNT
-from tests.support.pipeline import SETTINGS, matches_a_rule
+from tests.support.pipeline import SETTINGS
 from undrift.config.names import ResourceNames
 from undrift.drivers.registry import KINDS, SDK_KINDS
 from undrift.model.environment import Environment

@@ -9,8 +9,8 @@ from tests.recorded.product import EVERY_KIND
 from tests.recorded.test_changes import CHANGES, FILE, event_of, kind_of, name_of
 from tests.recorded.type_changes import model_of
 from tests.support.data import public
+from tests.support.event_rules import matches_a_rule
 from tests.support.manifests import ACCOUNT
-from tests.support.pipeline import matches_a_rule
 from undrift.config.names import ResourceNames
 from undrift.drivers.cloud_control import api
 from undrift.drivers.cloud_control.declaration import declare

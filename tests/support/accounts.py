@@ -5,10 +5,10 @@ import itertools
 import json
 from functools import cache
 
-import botocore.session
 from botocore.exceptions import ClientError
 
-from tests.support.local_aws import _ministack, over_http
+from tests.support.emulators import ministack, new_session
+from tests.support.local_aws import over_http
 from undrift_sandbox.server import build_gateway
 
 _NUMBERS = itertools.count(500_000_000_000)
@@ -17,12 +17,12 @@ _CALLS = io.StringIO()
 
 @cache
 def _gateway():
-    return build_gateway(_ministack(), _CALLS, enforce_iam=True)
+    return build_gateway(ministack(), _CALLS, enforce_iam=True)
 
 
 @cache
 def _session():
-    session = botocore.session.get_session()
+    session = new_session()
     session.register("before-send", lambda request, **_: over_http(_gateway(), request))
     return session
 

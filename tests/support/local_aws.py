@@ -8,7 +8,6 @@ import bisect
 import io
 import json
 import math
-import os
 import pickle
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
@@ -16,8 +15,6 @@ from functools import cache, partial, reduce
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-import botocore.session
-import moto.core.responses
 import time_machine
 from botocore.awsrequest import AWSResponse
 from botocore.exceptions import ClientError
@@ -25,11 +22,12 @@ from moto.core.base_backend import BackendDict
 from moto.moto_api._internal import mock_random
 from urllib3 import HTTPResponse
 
+from tests.support.emulators import ministack, new_session, result_of
 from tests.support.manifests import ACCOUNT
 from undrift.aws.clients import Clients
 from undrift.aws.deadline import calls_end_by
 from undrift_sandbox.callers import Caller
-from undrift_sandbox.emulators import Ministack, Moto
+from undrift_sandbox.emulators import Moto
 from undrift_sandbox.gateway import Gateway
 from undrift_sandbox.wire import Request
 
@@ -38,8 +36,6 @@ _ON_ITEMS = ("Item", "Items", "Query", "Scan", "Statement")
 _MOTO = Moto()
 # The clients, with the roles that they have assumed, outlive a test. Each gateway must know whose calls those are.
 _SESSIONS = {}
-# moto lists a class's methods anew for each request.
-moto.core.responses.method_names_from_class = cache(moto.core.responses.method_names_from_class)
 
 
 @dataclass
@@ -127,27 +123,11 @@ def _clients(access_key):
         base_classes.insert(0, _Intercepted)
         class_attributes["is_undrift"] = access_key == "undrift"
 
-    session = botocore.session.get_session()
+    session = new_session()
     session.set_credentials(access_key, "testing")
     session.register("creating-client-class", intercept)
     session.register("before-send", lambda request, **_: LocalAws.current.over_http(request))
     return Clients(session)
-
-
-@cache
-def _ministack():
-    os.environ["LOG_LEVEL"] = "WARNING"
-    try:
-        ministack = Ministack(port=9)
-    finally:
-        del os.environ["LOG_LEVEL"]
-    from ministack.services import dynamodb
-
-    # The same few expressions are parsed again and again.
-    tokens = cache(dynamodb._tokenize)
-    dynamodb._tokenize = lambda expression: list(tokens(expression))
-    dynamodb._condition_syntax_error = cache(dynamodb._condition_syntax_error)
-    return ministack
 
 
 class LocalAws:
@@ -175,7 +155,7 @@ class LocalAws:
         self.cleanup.enter_context(patch("undrift.store.dynamo.sleep"))
         BackendDict.reset()
         mock_random.seed(0)
-        _ministack()(Request("POST", "/_ministack/reset", {}, b""), "")
+        ministack().reset()
         return self
 
     def __exit__(self, *_):
@@ -240,7 +220,7 @@ class LocalAws:
             self._known.clear()
 
     def _emulate(self, request, service):
-        emulator = _ministack() if service in self._on_ministack else _MOTO
+        emulator = ministack() if service in self._on_ministack else _MOTO
         if service != "sts":
             return emulator(request, service)
         # Every test has the same seed, and sessions outlive it. Two roles must not be given one access key.
@@ -271,10 +251,7 @@ def ask_tables(sent):
     from ministack.services.dynamodb import handle_request
 
     body = json.dumps(sent.params, default=lambda blob: base64.b64encode(blob).decode())
-    try:
-        handle_request("POST", "/", {"x-amz-target": f"DynamoDB.{sent.operation}"}, body, {}).send(None)
-    except StopIteration as done:
-        status, _, text = done.value
+    status, _, text = result_of(handle_request("POST", "/", {"x-amz-target": f"DynamoDB.{sent.operation}"}, body, {}))
     reply = json.loads(text, object_hook=lambda each: {"B": base64.b64decode(each["B"])} if "B" in each else each)
     if status == 200:
         return reply

@@ -8,15 +8,13 @@ import os
 from collections import deque
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from unittest.mock import patch
 
-from moto.events.models import EventPattern
-
 from tests.support.broker import Broker
+from tests.support.event_rules import Rules
 from tests.support.local_aws import OWN_ROLE, LocalAws, Sent, ask_tables, error
 from tests.support.manifests import ACCOUNT
-from undrift.config.event_rules import event_patterns
 from undrift.config.policy import DeploymentPolicy
 from undrift.config.settings import HandlerSettings
 from undrift.drivers.broker.transport import NoAnswer, Response
@@ -161,9 +159,8 @@ class Pipeline(LocalAws):
     def publish(self, event):
         for listener in self.on_event:
             listener(event)
-        types = self.runtime.policy.cloud_control_types
-        kinds = [each for kind in self.kinds.values() for each in kind.subtypes(types)]
-        if self.rules_enabled and matches_a_rule(event, event_patterns(kinds, not_by=lambda _: [OWN_ROLE]).values()):
+        rules = Rules.of(self.kinds.values(), self.runtime.policy.cloud_control_types, OWN_ROLE)
+        if self.rules_enabled and rules.match(event):
             self.enqueue(json.dumps(event))
 
     def deliver(self, sent):
@@ -238,11 +235,3 @@ def table_definitions():
     due = {"IndexName": "due", "KeySchema": schema("lane", "due"), "Projection": {"ProjectionType": "KEYS_ONLY"}}
     state = table("state", ("id", "part"), id="S", part="S", lane="S", due="N")
     return [table("desired", ("id",), id="S"), state | {"GlobalSecondaryIndexes": [due]}]
-
-
-def matches_a_rule(event, patterns):
-    """By moto's implementation of EventBridge's matching, not undrift's."""
-    return any(_pattern(json.dumps(pattern)).matches_event(event) for pattern in patterns)
-
-
-_pattern = cache(EventPattern.load)

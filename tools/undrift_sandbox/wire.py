@@ -1,7 +1,9 @@
 """HTTP messages, and the API calls that they carry. Parsing is moto's and botocore's."""
 
+import io
 import json
 import re
+import sys
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Self
@@ -14,7 +16,7 @@ from botocore.parsers import create_parser
 from botocore.serialize import create_serializer
 from moto.core.parse import PROTOCOL_PARSERS
 from moto.core.request import Request as MotoRequest
-from moto.core.request import determine_request_protocol
+from moto.core.request import determine_request_protocol, environ_key_for_header
 from moto.core.routing import get_service_router
 from moto.core.serialize import get_serializer_class
 from moto.core.utils import get_service_model
@@ -67,8 +69,22 @@ class Request:
         return replace(self, headers={**self.headers, _ACCOUNT_HEADER: account})
 
     def for_moto(self) -> MotoRequest:
-        url = f"http://{self.headers.get('host', '127.0.0.1')}{self.target}"
-        return MotoRequest.from_primitives(self.method, url, self.headers, self.body)
+        """From a WSGI environment that is written out here, as werkzeug's builder takes longer than most calls do."""
+        path, _, query = self.target.partition("?")
+        headers = {"host": "127.0.0.1", **self.headers, "content-length": str(len(self.body))}
+        headers.pop("transfer-encoding", None)
+        return MotoRequest(
+            {
+                "REQUEST_METHOD": self.method,
+                "PATH_INFO": unquote(path, "latin-1"),
+                "RAW_URI": path,
+                "QUERY_STRING": query,
+                "wsgi.url_scheme": "http",
+                "wsgi.input": io.BytesIO(self.body),
+                "wsgi.errors": sys.stderr,
+                **{environ_key_for_header(name): value for name, value in headers.items()},
+            }
+        )
 
 
 @dataclass(frozen=True)
@@ -169,8 +185,13 @@ class ApiCall:
 
 
 @cache
+def _session() -> botocore.session.Session:
+    return botocore.session.get_session()
+
+
+@cache
 def _service_model(service: str) -> Any:
-    return botocore.session.get_session().get_service_model(service)
+    return _session().get_service_model(service)
 
 
 def _moto_operation(service: str, operation: str) -> Any:

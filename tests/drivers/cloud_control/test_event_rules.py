@@ -8,8 +8,9 @@ import pytest
 from botocore.exceptions import ClientError
 
 from tests.support.cloud_control import ACCESS_CONTROL, METRIC_FILTER, STREAM
+from tests.support.event_rules import matches_a_rule
 from tests.support.manifests import ACCOUNT
-from tests.support.pipeline import OPEN, matches_a_rule
+from tests.support.pipeline import OPEN
 from undrift.config.event_rules import DETAIL_TYPE, MAX_PATTERN
 from undrift.config.event_sources import GLOBAL_SOURCES, WESTERN_SOURCES
 from undrift.config.names import ResourceNames

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from tests.support.cloud_control import ACCESS_CONTROL, CLIENT, METRIC_FILTER, STREAM, client, pool, resource, stream
+from tests.support.event_rules import matches_a_rule
 from tests.support.local_aws import OWN_ROLE
 from tests.support.manifests import ACCOUNT, RETAIN, key_of
-from tests.support.pipeline import matches_a_rule
 from undrift.config.event_rules import DETAIL_TYPE, event_patterns
 from undrift.config.event_sources import alias_claim, deleted_parent
 from undrift.config.roles import hub_role

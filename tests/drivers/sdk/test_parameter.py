@@ -5,8 +5,8 @@ import pytest
 from tests.examples.kms import key_of_app
 from tests.examples.ssm import NAME, described, parameter_of, reminder
 from tests.support.catalog import put_secret
+from tests.support.event_rules import matches_a_rule
 from tests.support.manifests import ACCOUNT, ref
-from tests.support.pipeline import matches_a_rule
 from undrift.drivers.registry import KINDS
 from undrift.model.environment import Environment
 from undrift.triggers.routing import touched_claims, touched_secrets

@@ -5,10 +5,11 @@ import pytest
 
 from tests.examples.dynamodb import auto_scale, definitions, index, keys, stream, table, units
 from tests.examples.example import found
+from tests.support.event_rules import matches_a_rule
 from tests.support.iam import uncovered
 from tests.support.local_aws import error
 from tests.support.manifests import ACCOUNT, RETAIN, annotated, policy
-from tests.support.pipeline import SETTINGS, matches_a_rule
+from tests.support.pipeline import SETTINGS
 from tests.support.world import BEYOND_MOTO, World
 from undrift.config.event_rules import event_patterns
 from undrift.config.permissions import grants_for, grants_to_list, grants_to_read

@@ -106,8 +106,12 @@ def index() -> Mapping[str, str]:
 
 
 def types_matching(patterns: Iterable[str]) -> list[str]:
-    patterns = list(patterns)
-    return [name for name in index() if any(fnmatchcase(name, each) for each in patterns)] if patterns else []
+    return sorted({name for pattern in patterns for name in _matching(pattern)})
+
+
+@cache
+def _matching(pattern: str) -> tuple[str, ...]:
+    return tuple(name for name in index() if fnmatchcase(name, pattern))
 
 
 @cache
