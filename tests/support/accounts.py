@@ -7,8 +7,8 @@ from functools import cache
 
 from botocore.exceptions import ClientError
 
-from tests.support.emulators import ministack, new_session
-from tests.support.local_aws import over_http
+from tests.support.emulators import ministack
+from tests.support.wire import new_session, over_http
 from undrift_sandbox.server import build_gateway
 
 _NUMBERS = itertools.count(500_000_000_000)

@@ -1,4 +1,4 @@
-"""The sandbox's emulators, made cheaper for a process that sends them a million calls. Their replies are the same."""
+"""The sandbox's emulators, made cheaper for a process that sends them millions of calls. Their replies are the same."""
 
 import marshal
 import os
@@ -7,33 +7,22 @@ from contextvars import copy_context
 from functools import cache
 from types import SimpleNamespace
 
-import botocore.session
 import moto.core.responses
 import moto.core.utils
-from botocore.config import Config
 
-from undrift.aws.models import LOADER
 from undrift_sandbox.emulators import Ministack
 
 # What ministack answers with the help of its event loop: by a task, a thread or a sleep.
 _SERVICES_THAT_WAIT = ("", "cloudformation", "cloudtrail")
 _OPERATIONS_THAT_WAIT = ("GetActivityTask", "ReceiveMessage", "StartSyncExecution", "TestState")
+_READS_OF_ITEMS = ("BatchGetItem", "GetItem", "Query", "Scan")
 
 # moto lists a class's methods anew for each request, and botocore's folders for each model.
 moto.core.responses.method_names_from_class = cache(moto.core.responses.method_names_from_class)
 moto.core.utils.create_loader = cache(moto.core.utils.create_loader)
 
 
-def new_session():
-    """A botocore session that uses the service models that undrift has loaded, as undrift's own session does."""
-    session = botocore.session.get_session()
-    session.register_component("data_loader", LOADER)
-    # Otherwise botocore puts the header together twice for each call.
-    session.set_default_client_config(Config(user_agent="tests"))
-    return session
-
-
-def result_of(coroutine):
+def _result_of(coroutine):
     """Run a coroutine that never waits, with no event loop."""
     try:
         coroutine.send(None)
@@ -50,18 +39,39 @@ class InlineMinistack(Ministack):
         super().__init__(port=9)
         # As on the event loop, one request is handled at a time.
         self._one_at_a_time = threading.RLock()
+        # Replies to reads of items, which hold until anything else is asked of DynamoDB.
+        self._items_read = {}
 
     def __call__(self, request, service):
         if _may_wait(request, service):
             return super().__call__(request, service)
         with self._one_at_a_time:
+            if service == "dynamodb":
+                self._items_read.clear()
             # ministack keeps the request's account and region in context variables.
-            return copy_context().run(result_of, self._handle(request))
+            return copy_context().run(_result_of, self._handle(request))
+
+    def ask_dynamodb(self, operation, body):
+        """The status and the body of the reply, with no HTTP."""
+        from ministack.services.dynamodb import handle_request
+
+        with self._one_at_a_time:
+            if known := self._items_read.get((operation, body)):
+                return known
+            status, _, text = _result_of(
+                handle_request("POST", "/", {"x-amz-target": f"DynamoDB.{operation}"}, body, {})
+            )
+            if operation in _READS_OF_ITEMS:
+                self._items_read[operation, body] = status, text
+            else:
+                self._items_read.clear()
+            return status, text
 
     def reset(self):
         from ministack.app import _reset_all_state
 
         with self._one_at_a_time:
+            self._items_read.clear()
             _reset_all_state()
 
 

@@ -5,7 +5,6 @@ Every call of undrift's passes through `layers`, which is where tests watch it o
 
 import base64
 import bisect
-import io
 import json
 import math
 import pickle
@@ -13,23 +12,20 @@ from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial, reduce
 from unittest.mock import patch
-from urllib.parse import urlsplit
 
 import time_machine
-from botocore.awsrequest import AWSResponse
 from botocore.exceptions import ClientError
 from moto.core.base_backend import BackendDict
 from moto.moto_api._internal import mock_random
-from urllib3 import HTTPResponse
 
-from tests.support.emulators import ministack, new_session, result_of
+from tests.support.emulators import ministack
 from tests.support.manifests import ACCOUNT
+from tests.support.wire import new_session, over_http
 from undrift.aws.clients import Clients
 from undrift.aws.deadline import calls_end_by
 from undrift_sandbox.callers import Caller
 from undrift_sandbox.emulators import Moto
 from undrift_sandbox.gateway import Gateway
-from undrift_sandbox.wire import Request
 
 OWN_ROLE = f"arn:aws:iam::{ACCOUNT}:role/reconciler"
 _ON_ITEMS = ("Item", "Items", "Query", "Scan", "Statement")
@@ -235,23 +231,10 @@ class LocalAws:
         return Caller("Undrift-reconcile", OWN_ROLE) if access_key == "undrift" else Caller.with_key(access_key)
 
 
-def over_http(gateway, prepared):
-    url = urlsplit(prepared.url)
-    headers = {name.lower(): v.decode() if isinstance(v, bytes) else v for name, v in prepared.headers.items()}
-    body = prepared.body.read() if hasattr(prepared.body, "read") else prepared.body or b""
-    target = url.path + (f"?{url.query}" if url.query else "")
-    request = Request(prepared.method, target, {"host": url.netloc, **headers}, b"")
-    response = gateway.handle(request.with_body(body.encode() if isinstance(body, str) else body))
-    raw = HTTPResponse(io.BytesIO(response.body), preload_content=False)
-    return AWSResponse(prepared.url, response.status, response.headers, raw)
-
-
 def ask_tables(sent):
     """Most calls are to the two tables, so these skip HTTP. It is ministack's DynamoDB, as in the sandbox."""
-    from ministack.services.dynamodb import handle_request
-
     body = json.dumps(sent.params, default=lambda blob: base64.b64encode(blob).decode())
-    status, _, text = result_of(handle_request("POST", "/", {"x-amz-target": f"DynamoDB.{sent.operation}"}, body, {}))
+    status, text = ministack().ask_dynamodb(sent.operation, body)
     reply = json.loads(text, object_hook=lambda each: {"B": base64.b64decode(each["B"])} if "B" in each else each)
     if status == 200:
         return reply
