@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import botocore.session
 import botocore.utils
+from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSResponse
 from botocore.config import Config
 from urllib3 import HTTPResponse
@@ -26,6 +27,7 @@ def new_session():
     session.register_component("data_loader", LOADER)
     # Otherwise botocore puts the header together twice for each call.
     session.set_default_client_config(Config(user_agent="tests"))
+    session.register("before-sign", lambda request, **_: request.context.update(is_in_process=True))
     return session
 
 
@@ -57,6 +59,12 @@ def _identified(method, target, headers, body):
     return pickle.dumps(identify(Request(method, target, dict(headers), body)))
 
 
+def _canonical_request(signer, request, in_full=SigV4Auth.canonical_request):
+    """`over_http` drops the signature, so a request of `new_session` needs no right one. Others keep theirs."""
+    return "" if request.context.get("is_in_process") else in_full(signer, request)
+
+
+SigV4Auth.canonical_request = _canonical_request
 undrift_sandbox.gateway.identify = _identify
 # dateutil's parser is slow, and replies repeat the same few times.
 botocore.utils._parse_timestamp_with_tzinfo = lru_cache(maxsize=1000)(botocore.utils._parse_timestamp_with_tzinfo)
