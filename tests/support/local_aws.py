@@ -5,41 +5,33 @@ Every call of undrift's passes through `layers`, which is where tests watch it o
 
 import base64
 import bisect
-import io
 import json
 import math
-import os
 import pickle
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial, reduce
 from unittest.mock import patch
-from urllib.parse import urlsplit
 
-import botocore.session
-import moto.core.responses
 import time_machine
-from botocore.awsrequest import AWSResponse
 from botocore.exceptions import ClientError
 from moto.core.base_backend import BackendDict
 from moto.moto_api._internal import mock_random
-from urllib3 import HTTPResponse
 
+from tests.support.emulators import ministack
 from tests.support.manifests import ACCOUNT
+from tests.support.wire import new_session, over_http
 from undrift.aws.clients import Clients
 from undrift.aws.deadline import calls_end_by
 from undrift_sandbox.callers import Caller
-from undrift_sandbox.emulators import Ministack, Moto
+from undrift_sandbox.emulators import Moto
 from undrift_sandbox.gateway import Gateway
-from undrift_sandbox.wire import Request
 
 OWN_ROLE = f"arn:aws:iam::{ACCOUNT}:role/reconciler"
 _ON_ITEMS = ("Item", "Items", "Query", "Scan", "Statement")
 _MOTO = Moto()
 # The clients, with the roles that they have assumed, outlive a test. Each gateway must know whose calls those are.
 _SESSIONS = {}
-# moto lists a class's methods anew for each request.
-moto.core.responses.method_names_from_class = cache(moto.core.responses.method_names_from_class)
 
 
 @dataclass
@@ -127,27 +119,11 @@ def _clients(access_key):
         base_classes.insert(0, _Intercepted)
         class_attributes["is_undrift"] = access_key == "undrift"
 
-    session = botocore.session.get_session()
+    session = new_session()
     session.set_credentials(access_key, "testing")
     session.register("creating-client-class", intercept)
     session.register("before-send", lambda request, **_: LocalAws.current.over_http(request))
     return Clients(session)
-
-
-@cache
-def _ministack():
-    os.environ["LOG_LEVEL"] = "WARNING"
-    try:
-        ministack = Ministack(port=9)
-    finally:
-        del os.environ["LOG_LEVEL"]
-    from ministack.services import dynamodb
-
-    # The same few expressions are parsed again and again.
-    tokens = cache(dynamodb._tokenize)
-    dynamodb._tokenize = lambda expression: list(tokens(expression))
-    dynamodb._condition_syntax_error = cache(dynamodb._condition_syntax_error)
-    return ministack
 
 
 class LocalAws:
@@ -175,7 +151,7 @@ class LocalAws:
         self.cleanup.enter_context(patch("undrift.store.dynamo.sleep"))
         BackendDict.reset()
         mock_random.seed(0)
-        _ministack()(Request("POST", "/_ministack/reset", {}, b""), "")
+        ministack().reset()
         return self
 
     def __exit__(self, *_):
@@ -240,7 +216,7 @@ class LocalAws:
             self._known.clear()
 
     def _emulate(self, request, service):
-        emulator = _ministack() if service in self._on_ministack else _MOTO
+        emulator = ministack() if service in self._on_ministack else _MOTO
         if service != "sts":
             return emulator(request, service)
         # Every test has the same seed, and sessions outlive it. Two roles must not be given one access key.
@@ -255,26 +231,10 @@ class LocalAws:
         return Caller("Undrift-reconcile", OWN_ROLE) if access_key == "undrift" else Caller.with_key(access_key)
 
 
-def over_http(gateway, prepared):
-    url = urlsplit(prepared.url)
-    headers = {name.lower(): v.decode() if isinstance(v, bytes) else v for name, v in prepared.headers.items()}
-    body = prepared.body.read() if hasattr(prepared.body, "read") else prepared.body or b""
-    target = url.path + (f"?{url.query}" if url.query else "")
-    request = Request(prepared.method, target, {"host": url.netloc, **headers}, b"")
-    response = gateway.handle(request.with_body(body.encode() if isinstance(body, str) else body))
-    raw = HTTPResponse(io.BytesIO(response.body), preload_content=False)
-    return AWSResponse(prepared.url, response.status, response.headers, raw)
-
-
 def ask_tables(sent):
     """Most calls are to the two tables, so these skip HTTP. It is ministack's DynamoDB, as in the sandbox."""
-    from ministack.services.dynamodb import handle_request
-
     body = json.dumps(sent.params, default=lambda blob: base64.b64encode(blob).decode())
-    try:
-        handle_request("POST", "/", {"x-amz-target": f"DynamoDB.{sent.operation}"}, body, {}).send(None)
-    except StopIteration as done:
-        status, _, text = done.value
+    status, text = ministack().ask_dynamodb(sent.operation, body)
     reply = json.loads(text, object_hook=lambda each: {"B": base64.b64decode(each["B"])} if "B" in each else each)
     if status == 200:
         return reply
