@@ -173,11 +173,11 @@ def test_a_rollback_and_the_history_name_the_property(world):
 
 
 def test_a_pause_holds_a_repair_and_resume_shows_it(world):
-    apply(world, stream(RetentionPeriodHours=24))
+    apply(world, stream(RetentionPeriodHours=72))
     world.cli("pause", "resource/clicks")
-    world.aws("kinesis").increase_stream_retention_period(StreamName="clicks", RetentionPeriodHours=72)
+    world.aws("kinesis").decrease_stream_retention_period(StreamName="clicks", RetentionPeriodHours=24)
     world.writes()
     world.live(2)
     assert world.writes() == []
     assert "RetentionPeriodHours" in world.cli("resume", "resource/clicks", "--yes")
-    assert [[each["value"] for each in patch] for patch in patches(world)] == [[24]]
+    assert [[each["value"] for each in patch] for patch in patches(world)] == [[72]]

@@ -99,7 +99,7 @@ def test_a_watch_prints_each_change_once(world, monkeypatch):
         ("sqs.Queue/jobs", "Synced"),
         ("sns.Topic/news", "Pending"),
         ("sns.Topic/news", "Synced"),
-        ("sqs.Queue/jobs", "Deleted"),
+        ("sqs.Queue/jobs", "Removed"),
     ]
 
 

@@ -39,7 +39,7 @@ def controlled_stream(world):
         lasting=("RetentionPeriodHours", "ShardCount"),
         drifts={
             "Tags": request(kinesis.add_tags_to_stream, **name, Tags=OTHER_TAGS),
-            "RetentionPeriodHours": request(kinesis.increase_stream_retention_period, **name, RetentionPeriodHours=99),
+            "RetentionPeriodHours": request(kinesis.decrease_stream_retention_period, **name, RetentionPeriodHours=24),
         },
         delete=request(kinesis.delete_stream, **name),
         create_foreign=partial(kinesis.create_stream, **name, ShardCount=1),

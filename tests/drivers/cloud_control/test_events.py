@@ -33,8 +33,8 @@ def change_filter(world, group="app"):
     world.aws("logs").put_metric_filter(filterPattern="WARN", metricTransformations=[metric], **names)
 
 
-def lengthen_retention(world):
-    world.aws("kinesis").increase_stream_retention_period(StreamName="clicks", RetentionPeriodHours=72)
+def shorten_retention(world):
+    world.aws("kinesis").decrease_stream_retention_period(StreamName="clicks", RetentionPeriodHours=24)
 
 
 def retention(world):
@@ -85,13 +85,13 @@ def deliver_as_firefighter(world, action):
 
 def test_a_named_resource_is_repaired_and_its_history_says_who_changed_it(world):
     key = settle(world, stream(RetentionPeriodHours=48))
-    (event,) = events_of(world, lambda: lengthen_retention(world))
+    (event,) = events_of(world, lambda: shorten_retention(world))
     world.run()
-    assert retention(world) == 72
+    assert retention(world) == 24
     world.publish(event)
     world.run()
     assert retention(world) == 48
-    assert blamed(world, key) == ("IncreaseStreamRetentionPeriod", event["detail"]["userIdentity"]["arn"])
+    assert blamed(world, key) == ("DecreaseStreamRetentionPeriod", event["detail"]["userIdentity"]["arn"])
 
 
 def test_a_compound_identifier_finds_its_row_and_not_one_that_shares_a_part(world):
@@ -123,7 +123,7 @@ def test_an_assigned_identifier_of_a_global_service_finds_its_row(world):
 def test_a_call_that_gives_the_arn_finds_a_row_that_is_identified_by_name(world):
     key = settle(world, stream(RetentionPeriodHours=48))
     arn = world.status(key)["attributes"]["Arn"]
-    world.aws("kinesis").increase_stream_retention_period(StreamARN=arn, RetentionPeriodHours=72)
+    world.aws("kinesis").decrease_stream_retention_period(StreamARN=arn, RetentionPeriodHours=24)
     world.run()
     assert retention(world) == 48
 
@@ -140,7 +140,7 @@ def test_the_deletion_of_a_parent_matches_a_rule_and_finds_its_parts(world):
 
 def test_a_call_to_cloud_control_itself_finds_the_row(world):
     key = settle(world, stream(RetentionPeriodHours=48))
-    patch = json.dumps([{"op": "replace", "path": "/RetentionPeriodHours", "value": 72}])
+    patch = json.dumps([{"op": "replace", "path": "/RetentionPeriodHours", "value": 24}])
     api = world.aws("cloudcontrol")
     event, *_ = events_of(world, lambda: api.update_resource(TypeName=STREAM, Identifier="clicks", PatchDocument=patch))
     world.publish(event)
@@ -161,7 +161,7 @@ def test_undrifts_own_writes_match_no_rule_and_find_no_row(world):
 
 def test_an_event_that_comes_twice_is_one_drift_with_one_cause(world):
     key = settle(world, stream(RetentionPeriodHours=48))
-    (event,) = events_of(world, lambda: lengthen_retention(world))
+    (event,) = events_of(world, lambda: shorten_retention(world))
     world.publish(event)
     world.publish(deepcopy(event))
     world.run()
@@ -216,7 +216,7 @@ def test_aliases_follow_a_move(world):
     world.row_changed(old)
     world.run()
     assert alias_rows(world) == {key_of(moved)}
-    assert rows_found(world, lambda: lengthen_retention(world)) == [key_of(moved)]
+    assert rows_found(world, lambda: shorten_retention(world)) == [key_of(moved)]
 
 
 def test_aliases_follow_a_replacement(world):
@@ -233,9 +233,9 @@ def test_aliases_follow_a_replacement(world):
 
 def test_a_break_glass_change_stays(world):
     key = settle(world, stream(RetentionPeriodHours=48))
-    deliver_as_firefighter(world, lambda: lengthen_retention(world))
+    deliver_as_firefighter(world, lambda: shorten_retention(world))
     world.sync(key)
-    assert (retention(world), FIREFIGHTER in world.condition(key, "Paused")["message"]) == (72, True)
+    assert (retention(world), FIREFIGHTER in world.condition(key, "Paused")["message"]) == (24, True)
 
 
 def test_a_break_glass_change_to_a_part_pauses_neither_its_parent_nor_its_sibling(world):
@@ -263,7 +263,7 @@ def test_parts_of_one_parent_share_only_the_alias_of_its_deletion_whatever_their
 
 def test_a_change_that_comes_before_events_can_find_the_row_is_repaired(world):
     def change_unheard():
-        world.aws("kinesis").increase_stream_retention_period(StreamName="clicks", RetentionPeriodHours=99)
+        world.aws("kinesis").decrease_stream_retention_period(StreamName="clicks", RetentionPeriodHours=24)
         world.requests.clear()
 
     world.once("GetResourceRequestStatus", lambda: world.once("GetResource", change_unheard, after=True))

@@ -5,6 +5,7 @@ import pytest
 from tests.examples.ecr import repository_of
 from tests.examples.kms import ROOT, alias_of, key_of_app, key_policy, usable_by
 from tests.support.manifests import ACCOUNT, ROLE_ARN, function, queue, ref, within
+from undrift.drivers.sdk.kms import key_id, without_arn
 from undrift.drivers.sdk.kms.key_policy import may_block_reads
 
 ADMIN = ROOT | {"Principal": {"AWS": ROLE_ARN}}
@@ -162,3 +163,9 @@ def test_an_alias_needs_its_namespaces_own_key_and_goes_before_it(world):
     world.delete(key, alias)
     world.live(2)
     assert world.writes() == ["DeleteAlias", "ScheduleKeyDeletion"]
+
+
+def test_only_without_arn_shortens_the_arn_of_an_alias():
+    key, alias = (f"arn:aws:kms:eu-west-1:111122223333:{each}" for each in ("key/1234", "alias/key/data"))
+    assert [key_id(each) for each in (key, "1234", alias)] == ["1234", "1234", alias]
+    assert [without_arn(each) for each in (key, "1234", alias)] == ["1234", "1234", "alias/key/data"]

@@ -77,7 +77,10 @@ def apply(
         upload(deployment, given.manifests)
         writes.store(deployment, changes)
         writes.remove(deployment, changes.removals, labels(changes.keys))
-        return _wait(deployment, changes, timeout) if wait else Exit.OK
+        if wait:
+            return _wait(deployment, changes, timeout)
+        writes.say_only_stored(changes, stack)
+        return Exit.OK
 
 
 def _review(deployment: "Deployment", changes: "ChangeSet", *, strict: bool) -> None:
@@ -115,4 +118,4 @@ def _wait(deployment: "Deployment", changes: "ChangeSet", timeout: float) -> Exi
     if code or not changes.removals:
         return code
     keys = [removal.key for removal in changes.removals]
-    return watch(deployment, keys, "deleted", max(0, ends - time.monotonic()), label=label)
+    return watch(deployment, keys, "deleted", max(0, ends - time.monotonic()), label=label, removals=changes.removals)

@@ -58,4 +58,4 @@ def delete(
         if not yes:
             writes.confirm_removals(removals)
         writes.remove(deployment, removals, label)
-        return watch(deployment, list(found), "deleted", timeout) if wait else Exit.OK
+        return watch(deployment, list(found), "deleted", timeout, removals=removals) if wait else Exit.OK

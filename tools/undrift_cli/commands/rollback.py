@@ -35,6 +35,7 @@ def rollback(
     from undrift.client.rollback import work_out_rollback
     from undrift.client.rollback.targets import choose_for_row, choose_for_set
     from undrift_cli.render.progress import watch
+    from undrift_cli.render.writes import say_only_stored
 
     if bool(target) == bool(set_name):
         raise UserError("Give either KIND/NAME or --set NAME.")
@@ -55,7 +56,10 @@ def rollback(
         again = f"--set {shlex.quote(set_name)} --to {choice.to}" if set_name else f"{target} --to {_number(choice)}"
         _store(deployment, planned, f"`undrift rollback {again} -n {namespace}`")
         versions = {store.key: store.version for store in planned.changes.stores}
-        return watch(deployment, list(versions), "ready", timeout, versions=versions) if wait else Exit.OK
+        if wait:
+            return watch(deployment, list(versions), "ready", timeout, versions=versions)
+        say_only_stored(planned.changes, stack)
+        return Exit.OK
 
 
 def _number(choice: "Choice") -> int:

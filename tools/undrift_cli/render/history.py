@@ -65,7 +65,11 @@ def _rows(entry: Doc) -> Iterator[list[str]]:
         details.append(f"revision {entry['revision']}{release}")
     details += [f"from {entry['movedFrom']} to {entry['movedTo']}"] if entry["type"] == "move" else []
     details += [line for change in entry.get("changes", ()) for line in _change_lines(change)]
-    details += [f"{entry['secondsToRepair']:g} s after the change"] if "secondsToRepair" in entry else []
+    if entry["type"] == "repair":
+        # The entry's `by` is who caused the drift.
+        cause = f" by {' or '.join(dict.fromkeys(each['principal'] for each in entry['by']))}" if by else ""
+        details.append(f"{entry['secondsToRepair']:g} s after the change{cause}")
+        by = ["undrift"]
     details = [each for each in details if each]
     for line in range(max(1, len(by), len(details))):
         cells = [

@@ -13,6 +13,7 @@ from undrift.client.naming import label
 from undrift.client.plan import Planned
 from undrift.diff.changes import FieldChange
 from undrift.diff.nested import diff_lines, value_text
+from undrift.diff.spelling import as_in_manifest
 from undrift.model.ids import CLUSTER, DEFAULT_NAMESPACE, namespace_of
 from undrift.model.values import Doc
 from undrift_cli.render.output import clean
@@ -116,8 +117,8 @@ def _text(report: Report) -> Iterator[str]:
             yield clean(f"    {each.message}")
         for change in each.changes:
             cause = paint(_MAGENTA if change.cause == "drift" else code, f"({_cause(change)})")
-            nested = diff_lines(*change.readable)
-            values = "" if nested else " " + " -> ".join(map(value_text, change.readable))
+            nested = diff_lines(*(pair := as_in_manifest(change)))
+            values = "" if nested else " " + " -> ".join(map(value_text, pair))
             yield f"{clean(f'    {change.field}:{values}')}  {cause}"
             for line in nested:
                 yield paint(_SIGN_COLOURS[line.sign], f"{'  ' * (3 + line.depth)}{line.sign} {line.text}")
@@ -152,8 +153,8 @@ def _markdown(report: Report) -> Iterator[str]:
 
 def _markdown_changes(changes: Sequence[FieldChange], unknown: Sequence[str]) -> Iterator[str]:
     """Plain values share a table. Each nested difference has a block of its own."""
-    nested = [(each, diff_lines(*each.readable)) for each in changes]
-    rows = [(c.field, *map(value_text, c.readable), _cause(c)) for c, lines in nested if not lines]
+    nested = [(each, diff_lines(*as_in_manifest(each))) for each in changes]
+    rows = [(c.field, *map(value_text, as_in_manifest(c)), _cause(c)) for c, lines in nested if not lines]
     rows += [(name, "?", _UNKNOWN, _CAUSES["edit"]) for name in unknown]
     if rows:
         yield "\n| field | in AWS | declared | cause |\n|---|---|---|---|"
@@ -172,6 +173,8 @@ def _not_read_back(item: Planned, quote: Callable[[str], str]) -> str:
 
 
 def _cause(change: FieldChange) -> str:
+    if change.is_bookkeeping and change.cause != "drift":
+        return "undrift's own tag"
     return f"{_CAUSES[change.cause]}; may cause an outage, or be final" if change.disruptive else _CAUSES[change.cause]
 
 

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from undrift.client.changes.removals import Removal
 from undrift.client.deployment import Deployment
 from undrift.client.naming import labels
 from undrift.client.wait import Goal, Mark, Progress, is_waiting, wait
@@ -17,6 +18,7 @@ _SIGNS = {
     Mark.REPLACED: ("!", "red"),
     Mark.PENDING: ("…", "cyan"),
 }
+_ENDINGS = {"delete": "Deleted", "retain": "Retained: only the manifest is removed, and the resource is untouched"}
 
 
 def warn_if_stale(deployment: Deployment) -> bool:
@@ -33,12 +35,16 @@ def watch(
     *,
     versions: Mapping[str, str] | None = None,
     label: Callable[[str], str] | None = None,
+    removals: Sequence[Removal] = (),
 ) -> Exit:
+    """A row that has gone does not tell what became of its resource, so only `removals` can say that."""
     warn_if_stale(deployment)
+    endings = {each.key: Progress(Mark.DONE, _ENDINGS[each.action]) for each in removals if each.has_resource}
     label = label or labels(keys)
     with (_live if sys.stdout.isatty() else _plain)() as show:
         for by_key in wait(deployment, keys, goal, timeout, versions=versions, label=label):
-            show(progress := {label(key): each for key, each in by_key.items()})
+            ended = {key: endings[key] for key, each in by_key.items() if each.mark is Mark.DONE and key in endings}
+            show(progress := {label(key): each for key, each in (by_key | ended).items()})
     marks, waiting = {each.mark for each in progress.values()}, is_waiting(progress.values())
     if waiting:
         late = [name for name, each in progress.items() if each.mark in (Mark.PENDING, Mark.STUCK)]

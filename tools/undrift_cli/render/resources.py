@@ -39,6 +39,8 @@ def cells_of(snapshot: Snapshot) -> dict[str, str]:
     if holds(status, PAUSED):
         state = "Paused" if state == "Synced" else state if state == "Paused" else f"{state},Paused"
     message = condition(status, DRIFTED)["message"] if state.startswith("Drifted") else ready["message"]
+    if holds(status, TERMINAL):
+        message = f"{condition(status, TERMINAL)['reason']}: {message}"
     if holds(status, UNDECLARED):
         state = f"{state},{UNDECLARED}"
         message = "; ".join(filter(None, [message, f"undeclared: {condition(status, UNDECLARED)['message']}"]))

@@ -9,7 +9,7 @@ from undrift.client.watch import Update
 from undrift_cli.render.output import say, warn
 from undrift_cli.render.resources import cells_of, print_data, titles_for, totals
 
-_DELETED = {"READY": "-", "SYNCED": "-", "STATUS": "Deleted", "MESSAGE": ""}
+_DELETED = {"READY": "-", "SYNCED": "-", "STATUS": "Removed", "MESSAGE": ""}
 
 
 def print_events(updates: list[Update], form: str) -> None:

@@ -1,5 +1,6 @@
 """Carrying out an apply, a rollback or a delete, with a line for each row as the progress."""
 
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -12,6 +13,7 @@ from undrift.client.delete import Marked, mark_for_deletion
 from undrift.client.deployment import Deployment
 from undrift.client.errors import UserError
 from undrift.client.naming import labels
+from undrift.model.ids import CLUSTER, DEFAULT_NAMESPACE, namespace_of
 from undrift.model.policy import Adoption
 from undrift_cli.render.output import ask, say, warn
 
@@ -41,6 +43,21 @@ def store_with(writer: Writer, changes: ChangeSet, line: Callable[[Store], str],
             + f". Run {command} to finish."
         )
         raise
+
+
+def say_only_stored(changes: ChangeSet, stack: str | None) -> None:
+    """For a command that does not wait. This goes to standard error, so that the output stays a line for each row."""
+    keys = [*(each.key for each in changes.stores if not each.is_stored), *(each.key for each in changes.removals)]
+    if not keys:
+        return
+    command, namespaces = ["undrift", "get"], set(map(namespace_of, keys))
+    if len(namespaces) > 1 or CLUSTER in namespaces:
+        command.append("-A")
+    elif namespaces != {DEFAULT_NAMESPACE}:
+        command += ["-n", *namespaces]
+    if stack:
+        command += ["--stack", stack]
+    warn(f"Only the manifests are stored so far. See the result with `{shlex.join(command)}`, or use --wait.")
 
 
 def confirm_removals(removals: Sequence[Removal]) -> None:

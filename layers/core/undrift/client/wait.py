@@ -102,7 +102,7 @@ def _progress(snapshot: Snapshot, goal: Goal, outputs: Mapping[str, str], label:
     if snapshot.row is None and goal != "deleted":
         raise not_found(snapshot.key)
     if snapshot.row is None and snapshot.stored is None:
-        return Progress(Mark.DONE, "Deleted")
+        return Progress(Mark.DONE, "Removed: the manifest is gone")
     status = snapshot.status(time.time())
     if goal != "deleted" and holds(status, READY if goal == "ready" else SYNCED):
         # A target's change wakes its dependants. Until they are reconciled, their status is for the old value.

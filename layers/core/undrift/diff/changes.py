@@ -1,5 +1,6 @@
 """Differences as people are shown them, in a plan or the history: field by field, whole, and with no secret."""
 
+import dataclasses
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -34,6 +35,13 @@ class FieldChange:
     in_words: Pair | None = None
     # Writing it may cause an outage, or be final.
     disruptive: bool = False
+    # The type of the two values, if the schema has one.
+    type: Type | None = dataclasses.field(default=None, compare=False, repr=False)
+
+    @property
+    def is_bookkeeping(self) -> bool:
+        """Whether this is one of the tags with which undrift marks its resources."""
+        return self.path in _BOOKKEEPING
 
     @property
     def readable(self) -> Pair:
@@ -61,7 +69,7 @@ class ChangeViewer:
         for part, type_ in _itemised(difference, _type_at(schema, difference.path)):
             if part.path in _BOOKKEEPING and part.have is None and part is not difference:
                 continue
-            change = FieldChange(f"spec.{schema.spell(*part.path)}", path=part.path)
+            change = FieldChange(f"spec.{schema.spell(*part.path)}", path=part.path, type=type_)
             if any(is_within(part.path, each) or is_within(each, part.path) for each in self.secret_paths):
                 found, declared = self._masked(part.have, part.want)
             else:

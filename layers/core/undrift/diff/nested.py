@@ -51,6 +51,11 @@ def differing_parts(before: Json, after: Json, *, whole_items: bool) -> Pair:
     return (canonical(parts[0]), canonical(parts[1])) if was_text and before and after else parts
 
 
+def edited_items(before: list[Json], after: list[Json]) -> list[Pair]:
+    """The items of two lists that a diff shows as one item that has changed inside."""
+    return [pair for pair in _changed_items(before, after, in_policy=False) if _ABSENT not in pair]
+
+
 def _opened(before: Json, after: Json) -> Pair:
     """Parse both values, if both hold JSON objects and those differ. Otherwise return the values as they are."""
     documents = [json_object(each) if each else None for each in (before, after)]

@@ -224,6 +224,11 @@ class KindInfo(ABC):
         return f"{self.service.label}.{self.name}"
 
     @property
+    def empty_for(self) -> str:
+        """How long a replaced resource must be empty before its delete, as in "60 seconds". "" if it need not be."""
+        return ""
+
+    @property
     def api_version(self) -> str:
         return self.service.api_version or f"{self.service.label}.services.k8s.aws/v1alpha1"
 

@@ -53,9 +53,7 @@ def _relevance(kind: KindInfo, change: FieldChange, event: Doc) -> _Relevance:
         return _Relevance.UNKNOWN
     # A change with no path is the deletion of the resource.
     operation, steps = operation_of(event["eventName"]), change.path or ("",)
-    # PutImageTagMutability has nothing to do with a resource's tags.
-    writes_other = any(operation in operations for member, operations in writers.items() if member not in ("", TAGS))
-    is_tagging = ("Tag" in operation or "Untag" in operation) and not writes_other
+    is_tagging = is_tagging_call(operation)
     if is_tagging and steps[0] != TAGS:
         return _Relevance.NONE
     if is_tagging or operation in writers.get(str(steps[0]), ()):
@@ -66,7 +64,7 @@ def _relevance(kind: KindInfo, change: FieldChange, event: Doc) -> _Relevance:
 
 def is_tagging_call(operation: str) -> bool:
     """Whether a call writes only a resource's tags, as TagQueue does, and PutImageTagMutability does not."""
-    return bool(re.match(r"(Tag|Untag)[A-Z]|[A-Z][a-z]+Tags($|To|From|For|On)|\w+Tagging$", operation))
+    return bool(re.match(r"(Tag|Untag)($|[A-Z])|(CreateOr)?[A-Z][a-z]+Tags($|To|From|For|On)|\w+Tagging$", operation))
 
 
 def _relevance_to_type(events: Events, change: FieldChange, event: Doc) -> _Relevance:

@@ -5,6 +5,7 @@ From then on the successor is created like any resource, and `retirement` delete
 
 from dataclasses import replace
 
+from undrift.manifest.kind import KindInfo
 from undrift.model.outcome import Outcome, Waiting
 from undrift.model.ownership import Released, without
 from undrift.model.policy import DeletionPolicy
@@ -51,3 +52,8 @@ def may_exist(external: External, now: float) -> bool:
 
 def name_of(external: External) -> str:
     return (external.ref and external.ref.key) or "whose create got no answer"
+
+
+def once_empty(kind: KindInfo) -> str:
+    """The words that follow "is deleted" for a replaced resource that is kept until it is empty. Otherwise ""."""
+    return f" once it has stayed empty for {kind.empty_for}" if kind.empty_for else ""

@@ -43,8 +43,10 @@ def fate_of_retiring(context: ReconcileContext) -> str:
         return ""
     if external.protected:
         return _said_of_retiring(context, f"kept, because of {PROTECT}")
-    fate = "retained" if keeps_replaced(context) else "deleted"
-    return _said_of_retiring(context, f"{fate} once every dependant has moved")
+    if keeps_replaced(context):
+        return _said_of_retiring(context, "retained once every dependant has moved")
+    emptied = f", and after {context.kind.empty_for} of being empty" if context.kind.empty_for else ""
+    return _said_of_retiring(context, f"deleted once every dependant has moved{emptied}")
 
 
 def _said_of_retiring(context: ReconcileContext, what: str) -> str:

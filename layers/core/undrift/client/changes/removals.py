@@ -31,6 +31,8 @@ class Removal:
     note: str = ""
     # A manifest that says `retain`. It is stored with the delete request, in case the row's own does not say so.
     document: Doc | None = None
+    # undrift knows of a resource that is this row's. It knows of none before the first create, for example.
+    has_resource: bool = True
 
     @property
     def key(self) -> str:
@@ -69,18 +71,19 @@ def removal_of(stored: Stored, row: Row, reason_to_retain: str = "", document: D
     if stored.delete_accepted(row.key):
         # `retain` is stored all the same, as it ends the wait for a broker that has gone for good.
         return Removal(row, kind, "delete", "it is too late to keep it, as the delete has been accepted", document)
+    has_resource = bool(state and (state.current.ref or state.retiring) and not state.current.is_released)
     try:
         document = document or row.document(KINDS)[1]
         annotations = annotations_of(document)
     except Invalid:
         # The reconciler goes by the last manifest that it accepted.
-        retains = state is not None and state.current.deletion_policy is DeletionPolicy.RETAIN
-        return (
-            Removal(row, kind, "retain", "its deletion policy is retain") if retains else Removal(row, kind, "delete")
-        )
+        if state is not None and state.current.deletion_policy is DeletionPolicy.RETAIN:
+            return Removal(row, kind, "retain", "its deletion policy is retain")
+        return Removal(row, kind, "delete", has_resource=has_resource)
     reason = _reason_in(document) or reason_to_retain or _reason_not_owned(stored, row, state)
     if not reason:
-        return Removal(row, kind, "delete", kind.describe_delete(state.current.options) if kind and state else "")
+        note = kind.describe_delete(state.current.options) if kind and state else ""
+        return Removal(row, kind, "delete", note, has_resource=has_resource)
     metadata = document["metadata"] | {"annotations": annotations | {DELETION_POLICY: DeletionPolicy.RETAIN.value}}
     return Removal(row, kind, "retain", reason, document | {"metadata": metadata})
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from undrift.drivers.cloud_control.catalog import Pointer, ResourceType
+from undrift.drivers.cloud_control.data_loss import deletes_data
 from undrift.model.tags import TAGS
 from undrift.model.values import Doc, Json
 from undrift.schema.scalars import coerce
@@ -77,6 +78,7 @@ class _Builder:
             required,
             KEEP if is_fixed else _default(type_, self._resolved(node)[0].get("default")),
             is_fixed,
+            disruptive=(not is_fixed and deletes_data(at[-1], type_)) or False,
             write_only=at in self._type.write_only or (*at, "*") in self._type.write_only,
             transform=self._type.transforms.get(at, ""),
             has_more_in_aws=self._resolved(node)[0].get("arrayType") == "AttributeList",

@@ -244,6 +244,10 @@ class SdkKind(Kind):
         return build_schema(service_model(self.service.client), self.creates, members, rules)
 
     @property
+    def empty_for(self) -> str:
+        return f"{self.service.lag} seconds" if self.contents else ""
+
+    @property
     def assigns_id(self) -> bool:
         return isinstance(self.identity, Assigned)
 

@@ -14,7 +14,7 @@ from undrift.model.outcome import NotReady, Retrying, Stop, Synced, Waiting
 from undrift.model.values import Doc
 from undrift.reconciler.context import ReconcileContext
 from undrift.reconciler.driver import CallOff, Done, Failed, Plan, Progress, Step
-from undrift.reconciler.replacement import REPLACING, name_of
+from undrift.reconciler.replacement import REPLACING, name_of, once_empty
 
 # The memo of a replaced resource that says since when reads have shown it empty.
 EMPTIED = "emptied"
@@ -73,7 +73,11 @@ def observe_leaving(context: ReconcileContext, kind: SdkKind, locator: Locator) 
         return leaving
     if isinstance(observed.phase, Busy) and not context.written:
         return replace(leaving, not_ready=[Waiting("Deleting", f"AWS is still working on it ({observed.phase.state})")])
-    if context.written or context.consistency.may_hide_delete(external.last.operations.get(Verb.DELETE)):
+    sent = external.last.operations.get(Verb.DELETE)
+    if context.written and context.retiring and not sent:
+        # This reconcile's write was to the new resource.
+        return replace(leaving, not_ready=[_not_sent_yet(context, kind)])
+    if context.written or context.consistency.may_hide_delete(sent):
         return replace(leaving, not_ready=[_deleting(context)])
     if not_empty := _await_emptying(context, kind, observed):
         return replace(leaving, not_ready=[not_empty])
@@ -123,8 +127,13 @@ def _await_emptying(context: ReconcileContext, kind: SdkKind, observed: Observed
     since = last.memos.get(EMPTIED, {}).get("since", context.now)
     context.update(last=last.with_memo(EMPTIED, {"since": since}))
     if context.consistency.may_miss(since):
-        return Waiting(REPLACING, f"{old} is deleted once it has stayed empty for {kind.service.lag} seconds", 15)
+        return replace(_not_sent_yet(context, kind), ceiling=15)
     return None
+
+
+def _not_sent_yet(context: ReconcileContext, kind: SdkKind) -> Waiting:
+    when = "" if context.state.current.is_deleting else once_empty(kind)
+    return Waiting(REPLACING, f"the old resource {name_of(context.external)} is deleted{when or ' next'}")
 
 
 def _deleting(context: ReconcileContext) -> Waiting:

@@ -22,7 +22,7 @@ from undrift.model.values import digest, pick
 from undrift.reconciler.claims import CONFLICT_RECHECK
 from undrift.reconciler.context import ReconcileContext
 from undrift.reconciler.driver import Desired, Plan, Replacement
-from undrift.reconciler.replacement import keeps_replaced, may_exist, name_of
+from undrift.reconciler.replacement import keeps_replaced, may_exist, name_of, once_empty
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,10 @@ class Replacer:
     @property
     def _made_from(self) -> str:
         return digest([self._environment.region, self._name, pick(self._desired.spec, self._fixed)])
+
+    @property
+    def _fate(self) -> str:
+        return "retained" if keeps_replaced(self._context) else f"deleted{once_empty(self._kind)}"
 
     def note_absent(self) -> None:
         """Note what the next create is made from. After an earlier create with other values, that is unknown."""
@@ -214,14 +218,11 @@ class Replacer:
         named = f"a new resource, {new.key}," if new and new.key else "a new resource"
         if in_the_way:
             names = " and ".join(name_of(each.external) for each in in_the_way)
-            message = (
-                f"the old resource {names} is deleted first, as two cannot exist at once, and a new one is then created"
-            )
+            first = f"deleted first{once_empty(self._kind)}, as two cannot exist at once"
+            message = f"the old resource {names} is {first}, and a new one is then created"
         else:
-            fate = "retained" if keeps_replaced(self._context) else "deleted"
-            message = (
-                f"{named} is created, its dependants move to it, and the old one, {name_of(current)}, is then {fate}"
-            )
+            old = f"the old one, {name_of(current)}, is then {self._fate}"
+            message = f"{named} is created, its dependants move to it, and {old}"
         return Replacement(message, successor, tuple(each.external.uid for each in in_the_way))
 
     def _going_back(self, old: _Old, *, made_from: str) -> Replacement:
@@ -237,8 +238,7 @@ class Replacer:
         )
         message = f"it goes back to {name_of(external)}, which was kept"
         if may_exist(current, self._context.now):
-            fate = "retained" if keeps_replaced(self._context) else "deleted"
-            message += f", and {name_of(current)} is then {fate}"
+            message += f", and {name_of(current)} is then {self._fate}"
         return Replacement(message, succeeding(self._kind, successor, current))
 
     def _with_create(self, plan: Plan, successor: External, replacement: Replacement) -> Plan:

@@ -18,7 +18,8 @@ from undrift.drivers.sdk.dynamodb import (
     by_name,
 )
 from undrift.drivers.sdk.dynamodb.capacity import mode_differs
-from undrift.drivers.sdk.dynamodb.settings import as_declared, normalize_key
+from undrift.drivers.sdk.dynamodb.settings import as_declared
+from undrift.drivers.sdk.kms import key_id
 from undrift.model.environment import Environment
 from undrift.model.observed import Observed
 from undrift.model.problems import Problem
@@ -42,7 +43,7 @@ _OVERRIDE = _struct("", ReadCapacityUnits=Scalar("integer", minimum=1))
 _SETTINGS = _struct(
     _REGION,
     RegionName=replace(TEXT, pattern=Pattern(r"[a-z]+(-[a-z]+)+-\d+", "a region, such as eu-west-1")),
-    KMSMasterKeyId=replace(TEXT, normalize=normalize_key),
+    KMSMasterKeyId=replace(TEXT, normalize=key_id),
     ProvisionedThroughputOverride=_OVERRIDE,
     GlobalSecondaryIndexes=ListOf(_struct("IndexName", IndexName=TEXT, ProvisionedThroughputOverride=_OVERRIDE)),
 )
@@ -106,6 +107,11 @@ def _write(change: Change) -> Iterator[Call]:
         settings = pick(sent, changed) or {_CLASS: _tables_class(change.spec)}
         yield _update(table, "Update", {_REGION: region, **settings})
     yield from (_update(table, "Delete", {_REGION: region}) for region in have if region not in want)
+
+
+def deletes_one(declared: list[Doc] | None, found: list[Doc] | None) -> bool:
+    """Whether writing the declared replicas would delete one that was found."""
+    return not by_name(found, _REGION).keys() <= by_name(declared, _REGION).keys()
 
 
 def check_environment(spec: Doc, environment: Environment) -> Iterator[Problem]:

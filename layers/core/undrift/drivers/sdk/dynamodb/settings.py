@@ -21,10 +21,6 @@ def is_alias(key: str) -> bool:
     return key.startswith("alias/") or ":alias/" in key
 
 
-def normalize_key(key: str) -> str:
-    return key if is_alias(key) else key.rpartition(":key/")[2]
-
-
 def as_declared(api: Api, region: str, declared: str, arn: str) -> str:
     """The declared alias if it names this key now, and otherwise the key's ARN, which is what DynamoDB shows."""
     try:
@@ -109,6 +105,17 @@ def _read_ttl(api: Api, view: View) -> Doc:
     return {TTL: {"Enabled": state.startswith("ENABL"), **named}, **_while(state)}
 
 
+def starts_expiry(declared: Doc | None, found: Doc | None) -> bool:
+    """Whether writing the declared time to live would have DynamoDB delete items that it now keeps."""
+    return bool((declared or {}).get("Enabled")) and not (found or {}).get("Enabled")
+
+
+def _compare_ttl(change: Change) -> Iterator[Difference]:
+    """The setting differs as a whole, so that turning it off on the way to another attribute is not taken for drift."""
+    if any(_switched_by(TTL, "Enabled")(change)):
+        yield Difference((TTL,), change.target[TTL], change.observed.spec.get(TTL))
+
+
 def _write_ttl(change: Change) -> Iterator[Call]:
     # Before another attribute can be enabled, the present one must be disabled, by its own name.
     have = change.observed.spec[TTL]
@@ -169,7 +176,7 @@ TTL_FACET = Facet(
     _once_complete(_read_ttl),
     ("DescribeTimeToLive",),
     at_create=False,
-    compare=_switched_by(TTL, "Enabled"),
+    compare=_compare_ttl,
 )
 BACKUPS_FACET = Facet(
     "backups",

@@ -24,6 +24,7 @@ from undrift.drivers.sdk.dynamodb.settings import BACKUPS, RECOVERY, TTL
 from undrift.drivers.sdk.error_rules import OnError, Verdict
 from undrift.drivers.sdk.facets import creating_linked_roles, putting, using_keys
 from undrift.drivers.sdk.identity import Named
+from undrift.drivers.sdk.kms import key_id
 from undrift.drivers.sdk.origin import Origin
 from undrift.drivers.sdk.tagging import Tagging
 from undrift.drivers.services import DYNAMODB
@@ -112,7 +113,9 @@ KIND = SdkKind(
         "KeySchema": Rule(required=True, ordered=True, create_only=True),
         dynamodb.ATTRIBUTES: Rule(required=True, default=KEEP),
         _LOCAL: Rule(create_only=True),
-        INDEXES: Rule(only=("IndexName", "KeySchema", "Projection", CAPACITY, LIMITS)),
+        INDEXES: Rule(
+            only=("IndexName", "KeySchema", "Projection", CAPACITY, LIMITS), disruptive=capacity.deletes_an_index
+        ),
         **{f"{name}.IndexName": Rule(pattern=_NAME) for name in (_LOCAL, INDEXES)},
         **{f"{name}.KeySchema": Rule(ordered=True) for name in (_LOCAL, INDEXES)},
         **{f"{name}.Projection.ProjectionType": Rule(required=True) for name in (_LOCAL, INDEXES)},
@@ -126,23 +129,24 @@ KIND = SdkKind(
         f"{ENCRYPTION}.Enabled": Rule(default=False),
         f"{ENCRYPTION}.SSEType": Rule(type=one_of("KMS"), default=KEEP),
         f"{ENCRYPTION}.{KEY}": Rule(
-            normalize=settings.normalize_key,
+            normalize=key_id,
             default=settings.MANAGED_KEY,
             reference=Reference("kmsMasterKeyRef", "kms.Key"),
         ),
         settings.POLICY: Rule(type=policies.POLICY, grants_access=True),
-        TTL: Rule(shape="UpdateTimeToLive.TimeToLiveSpecification"),
+        TTL: Rule(shape="UpdateTimeToLive.TimeToLiveSpecification", disruptive=settings.starts_expiry),
         f"{TTL}.Enabled": Rule(required=False, default=False),
         f"{TTL}.AttributeName": Rule(required=False, default=KEEP),
         BACKUPS: Rule(shape="UpdateContinuousBackups.PointInTimeRecoverySpecification", only=(RECOVERY,)),
-        f"{BACKUPS}.{RECOVERY}": Rule(required=False, default=False),
+        # Turning recovery off erases the backups.
+        f"{BACKUPS}.{RECOVERY}": Rule(required=False, default=False, disruptive=lambda _, found: bool(found)),
         # ACK takes the action's name or the state's.
         settings.INSIGHTS: Rule(
             type=one_of("ENABLED", "DISABLED", "ENABLE", "DISABLE"),
             normalize=lambda value: value.removesuffix("D"),
             default="DISABLED",
         ),
-        dynamodb.REPLICAS: Rule(name="tableReplicas", type=ListOf(replicas.REPLICA)),
+        dynamodb.REPLICAS: Rule(name="tableReplicas", type=ListOf(replicas.REPLICA), disruptive=replicas.deletes_one),
     },
     errors=(
         OnError(("ResourceInUseException", "ContinuousBackupsUnavailableException"), Verdict.WAIT),

@@ -8,11 +8,17 @@ from undrift.model.problems import Problem
 from undrift.model.values import Json
 
 NOT_FOUND = ("NotFoundException",)
+_ARN = r"^arn:[^:]+:kms:[^:]*:[^:]*:"
+
+
+def key_id(key: str) -> str:
+    """A key's id, from that or from its ARN. An alias is left as it is, as its ARN may be another account's."""
+    return re.sub(f"{_ARN}key/", "", key)
 
 
 def without_arn(key: str) -> str:
-    """A key's id or an alias's name, from that or from its ARN."""
-    return re.sub(r"^arn:[^:]+:kms:[^:]*:[^:]*:(key/)?", "", key)
+    """Like `key_id`, and an alias's ARN also becomes its name."""
+    return re.sub(_ARN, "", key_id(key))
 
 
 def stacks_key(request: Request, key: Json, *path: str) -> Iterator[Problem]:

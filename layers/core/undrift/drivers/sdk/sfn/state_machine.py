@@ -15,6 +15,7 @@ from undrift.drivers.sdk.declaration import Change, Facet, SdkKind, View
 from undrift.drivers.sdk.error_rules import OnError, Verdict
 from undrift.drivers.sdk.facets import passing_roles_to
 from undrift.drivers.sdk.identity import Named
+from undrift.drivers.sdk.kms import key_id
 from undrift.drivers.sdk.origin import Origin
 from undrift.drivers.sdk.sfn import encryption
 from undrift.drivers.services import SFN
@@ -196,7 +197,7 @@ KIND: Kind = SdkKind(
         "loggingConfiguration.includeExecutionData": Rule(default=False),
         "tracingConfiguration.enabled": Rule(default=False),
         "encryptionConfiguration.type": Rule(default="AWS_OWNED_KEY"),
-        "encryptionConfiguration.kmsKeyId": Rule(normalize=encryption.key_id),
+        "encryptionConfiguration.kmsKeyId": Rule(normalize=key_id),
         "encryptionConfiguration.kmsDataKeyReusePeriodSeconds": Rule(default=300),
         "keepLastVersions": Rule(type=whole_number(1, 999)),
     },

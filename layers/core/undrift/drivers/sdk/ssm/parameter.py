@@ -81,6 +81,12 @@ def _policies(text: str) -> list[Doc] | None:
     return None
 
 
+def _adds_expiry(declared: str | None, found: str | None) -> bool:
+    """Whether the declared policies have SSM delete the parameter at a time when those that were found do not."""
+    present = _policies(found or "") or []
+    return any(each.get("Type") == "Expiration" and each not in present for each in _policies(declared or "") or ())
+
+
 def _without_placeholders(spec: Doc) -> Doc:
     spec = {name: value for name, value in spec.items() if value != "" or name not in ("DataType", "KeyId", "Tier")}
     return spec | {"Policies": ""} if "Policies" in spec and _policies(spec["Policies"] or "") == [] else spec
@@ -183,7 +189,7 @@ KIND = SdkKind(
         "Value": Rule(type=Scalar("string", maximum=8192), default=KEEP),
         "DataType": Rule(type=one_of("text", "aws:ec2:image", "aws:ssm:integration"), default="text"),
         "KeyId": Rule(default="alias/aws/ssm", normalize=without_arn, reference=Reference("keyRef", "kms.Key")),
-        "Policies": Rule(normalize=lambda text: canonical(_policies(text))),
+        "Policies": Rule(normalize=lambda text: canonical(_policies(text)), disruptive=_adds_expiry),
         "Tier": Rule(default=KEEP),
     },
     errors=(

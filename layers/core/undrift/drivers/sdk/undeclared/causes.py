@@ -11,7 +11,7 @@ from undrift.drivers.sdk.declaration import SdkKind
 from undrift.drivers.sdk.undeclared.reading import separate_reads, watched_fields
 from undrift.model.paths import Path
 from undrift.model.values import Doc
-from undrift.reconciler.attribution import may_have_written, operation_of, rank_causes
+from undrift.reconciler.attribution import is_tagging_call, may_have_written, operation_of, rank_causes
 from undrift.reconciler.undeclared import OWN_WRITE
 
 # The settings have been compared since the event came. Until then it does not expire.
@@ -30,7 +30,7 @@ def fields_to_read(kind: SdkKind, event: Doc) -> set[str]:
     operation, groups = operation_of(event["eventName"]), separate_reads(kind)
     # CloudTrail has names of its own for some operations, such as PutBucketPublicAccessBlock.
     named = [group for group, writes in groups.items() if operation in writes or any(e in operation for e in group)]
-    is_known = named or operation in kind.write_operations or "Tag" in operation
+    is_known = named or operation in kind.write_operations or is_tagging_call(operation)
     fields = {name for group in (named if is_known else groups) for name in group}
     return fields.union(*(kind.watch.side_effects.get(name, ()) for name in fields))
 
