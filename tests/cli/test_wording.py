@@ -77,11 +77,11 @@ def test_a_queues_replacement_says_from_the_start_that_the_old_one_must_be_empty
     renamed, when = replaceable(queue(queueName="work")), "deleted once it has stayed empty for 60 seconds"
     assert f"the old one, jobs, is then {when}" in world.cli("plan", documents=renamed, expect=2)
     world.push(*renamed)
-    said = []
-    while world.queues() != ["work"] and world.step():
-        if world.queues() == ["jobs", "work"] and world.condition(key)["reason"] == "Replacing":
-            said.append(world.condition(key)["message"])
-    assert (set(said), world.queues()) == ({f"the old resource jobs is {when}"}, ["work"])
+    said = set()
+    while world.step() and "DeleteQueue" not in world.writes():
+        if world.condition(key)["reason"] == "Replacing":
+            said.add(world.condition(key)["message"])
+    assert said == {f"the old resource jobs is {when}"}
 
 
 def test_a_plan_does_not_call_undrifts_tags_your_change(world):

@@ -45,7 +45,7 @@ def fate_of_retiring(context: ReconcileContext) -> str:
         return _said_of_retiring(context, f"kept, because of {PROTECT}")
     if keeps_replaced(context):
         return _said_of_retiring(context, "retained once every dependant has moved")
-    emptied = f", and after {context.kind.empty_for} of being empty" if context.kind.empty_for else ""
+    emptied = f", and it has stayed empty for {context.kind.empty_for}" if context.kind.empty_for else ""
     return _said_of_retiring(context, f"deleted once every dependant has moved{emptied}")
 
 

@@ -74,7 +74,7 @@ def observe_leaving(context: ReconcileContext, kind: SdkKind, locator: Locator) 
     if isinstance(observed.phase, Busy) and not context.written:
         return replace(leaving, not_ready=[Waiting("Deleting", f"AWS is still working on it ({observed.phase.state})")])
     sent = external.last.operations.get(Verb.DELETE)
-    if context.written and context.retiring and not sent:
+    if context.written and context.retiring is not None and not sent:
         # This reconcile's write was to the new resource.
         return replace(leaving, not_ready=[_not_sent_yet(context, kind)])
     if context.written or context.consistency.may_hide_delete(sent):
