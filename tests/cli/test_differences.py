@@ -113,7 +113,7 @@ def test_one_edited_item_of_a_long_list_is_shown_alone(world):
     world.apply(expiring(None))
     shown = lines(world.cli("plan", documents=[expiring(17)], expect=2))
     assert ('"id": "r17"' in shown[2], shown[3:5]) == (True, ["~ expiration:", "~ days: 9 -> 1"])
-    assert str(shown).count("ID") == 1
+    assert str(shown).count('"id"') == 1
 
 
 def test_a_long_value_is_whole_in_a_plan_also_for_a_broker(world):
