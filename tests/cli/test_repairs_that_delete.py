@@ -1,11 +1,10 @@
-"""A repair that would delete data waits for `undrift sync`. Other drift of the same field is repaired at once."""
+"""Which repairs wait for `undrift sync` because they would delete data, and which do not."""
 
 import json
 
 import pytest
 
-from tests.examples.dynamodb import index, stream, table
-from tests.examples.s3 import bucket
+from tests.examples.dynamodb import stream, table
 from tests.support import cloud_control
 from tests.support.manifests import key_of, queue
 from undrift.drivers.cloud_control.declaration import declare
@@ -13,17 +12,6 @@ from undrift.drivers.registry import KINDS
 
 ORDERS = {"TableName": "orders"}
 EXPIRES = {"enabled": True, "attributeName": "expires"}
-NEW_INDEX = {
-    "IndexName": "theirs",
-    "KeySchema": [{"AttributeName": "sk", "KeyType": "HASH"}],
-    "Projection": {"ProjectionType": "KEYS_ONLY"},
-}
-RULE = {"id": "old", "status": "Enabled", "filter": {"prefix": "logs/"}, "expiration": {"days": 9}}
-
-
-def expiry(days=9, prefix="logs/", **members):
-    return {"ID": "old", "Status": "Enabled", "Filter": {"Prefix": prefix}, "Expiration": {"Days": days}} | members
-
 
 # By field: a manifest, and the service, call and parameters of an out-of-band change.
 CHANGES = {
@@ -31,38 +19,12 @@ CHANGES = {
         table(streamSpecification=stream(), tableReplicas=[{"regionName": "eu-west-1"}]),
         ("dynamodb", "update_table", ORDERS | {"ReplicaUpdates": [{"Create": {"RegionName": "us-west-2"}}]}),
     ),
-    "globalSecondaryIndexes": (
-        table(globalSecondaryIndexes=[index("one", "sk")]),
-        (
-            "dynamodb",
-            "update_table",
-            ORDERS
-            | {"AttributeDefinitions": [{"AttributeName": "sk", "AttributeType": "S"}]}
-            | {"GlobalSecondaryIndexUpdates": [{"Create": NEW_INDEX}]},
-        ),
-    ),
-    "timeToLive": (
-        table(timeToLive=EXPIRES),
-        (
-            "dynamodb",
-            "update_time_to_live",
-            ORDERS | {"TimeToLiveSpecification": {"Enabled": False, "AttributeName": "expires"}},
-        ),
-    ),
     "continuousBackups.pointInTimeRecoveryEnabled": (
         table(continuousBackups={"pointInTimeRecoveryEnabled": False}),
         (
             "dynamodb",
             "update_continuous_backups",
             ORDERS | {"PointInTimeRecoverySpecification": {"PointInTimeRecoveryEnabled": True}},
-        ),
-    ),
-    "lifecycle.rules": (
-        bucket(lifecycle={"rules": [RULE]}),
-        (
-            "s3",
-            "put_bucket_lifecycle_configuration",
-            {"Bucket": "files", "LifecycleConfiguration": {"Rules": [expiry(365)]}},
         ),
     ),
     "properties.RetentionPeriodHours": (
@@ -96,12 +58,12 @@ def test_a_repair_that_deletes_data_waits_for_sync(world, field):
     assert (world.state(key), len(world.writes())) == ("Ready", 1)
 
 
-@pytest.mark.parametrize(("seconds", "state", "kept"), [(900, "Terminal: SyncRequired", "900"), (60, "Ready", "600")])
-def test_a_queues_retention_is_lengthened_at_once_and_never_shortened_unasked(world, seconds, state, kept):
+@pytest.mark.parametrize("seconds", [900, 60])
+def test_a_queues_declared_retention_is_put_back_at_once(world, seconds):
     key = settle(world, queue(messageRetentionPeriod="600"))
     world.change_out_of_band(seconds, "MessageRetentionPeriod")
     world.run(100)
-    assert (world.state(key), world.attribute("MessageRetentionPeriod")) == (state, kept)
+    assert (world.state(key), world.attribute("MessageRetentionPeriod")) == ("Ready", "600")
 
 
 def test_an_edit_of_the_time_to_lives_attribute_does_not_wait_while_that_is_off(world):
@@ -110,24 +72,6 @@ def test_an_edit_of_the_time_to_lives_attribute_does_not_wait_while_that_is_off(
     world.live(65)
     ttl = world.aws("dynamodb").describe_time_to_live(**ORDERS)["TimeToLiveDescription"]
     assert (world.state(key), ttl) == ("Ready", {"TimeToLiveStatus": "ENABLED", "AttributeName": "until"})
-
-
-@pytest.mark.parametrize(
-    ("found", "waits"),
-    [
-        ([], True),
-        ([expiry(Status="Disabled")], True),
-        ([expiry(prefix="logs/debug/")], True),
-        ([expiry(Filter={"And": {"Prefix": "logs/", "Tags": [{"Key": "keep", "Value": "no"}]}})], True),
-        ([expiry(ID="renamed")], False),
-        ([expiry(1)], False),
-        ([expiry(prefix="")], False),
-        ([expiry(), expiry(prefix="orders/")], False),
-        ([expiry(365, NoncurrentVersionExpiration={"NoncurrentDays": 1})], False),
-    ],
-)
-def test_lifecycle_rules_wait_only_if_they_spare_objects_and_delete_no_others(found, waits):
-    assert KINDS["s3.Bucket"].schema.is_disruptive(("Lifecycle", "Rules"), ([expiry()], found)) is waits
 
 
 @pytest.mark.parametrize(("policy", "waits"), [("Expiration", True), ("NoChangeNotification", False)])

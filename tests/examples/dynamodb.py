@@ -125,6 +125,7 @@ def on_demand_table(world):
         drifts={
             "tags": request(dynamodb.tag_resource, ResourceArn=itemgetter("TableArn"), Tags=OTHER_TAG_LIST),
             "resourcePolicy": request(dynamodb.delete_resource_policy, ResourceArn=itemgetter("TableArn")),
+            "timeToLive": disable_time_to_live,
             "continuousBackups": request(
                 dynamodb.update_continuous_backups,
                 **named,
@@ -144,7 +145,6 @@ def on_demand_table(world):
                 tableReplicas={"ReplicaUpdates": [{"Delete": {"RegionName": "eu-west-1"}}]},
             ),
         },
-        awaiting_sync={"timeToLive": disable_time_to_live},
         drifts_from={
             "deletionProtectionEnabled": {"deletionProtectionEnabled": False},
             "tableReplicas": {"tableReplicas": [{"regionName": "eu-west-1"}], "streamSpecification": stream()},

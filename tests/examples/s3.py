@@ -156,17 +156,11 @@ def _example(world, base, fields, values, **more):
 
 @example_of("s3.Bucket")
 def plain_bucket(world):
-    expiring = {"id": "old", **ENABLED, "filter": {"prefix": "a/"}, "expiration": {"days": 9}}
     return _example(
         world,
         bucket(),
-        "Versioning Lifecycle",
-        values={
-            "tagging": [tag_set(each) for each in TAGS],
-            "versioning": [ENABLED],
-            "lifecycle": [{"rules": [expiring]}],
-        },
-        awaiting_sync={"lifecycle": request(world.aws("s3").delete_bucket_lifecycle, Bucket="files")},
+        "Versioning",
+        values={"tagging": [tag_set(each) for each in TAGS], "versioning": [ENABLED]},
         fixed={
             "name": "other",
             "namespace": "account-regional",

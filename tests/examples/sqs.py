@@ -49,12 +49,11 @@ def standard_queue(world):
             ),
             "delaySeconds": _set(sqs, DelaySeconds="7"),
             "maximumMessageSize": _set(sqs, MaximumMessageSize="4096"),
-            "messageRetentionPeriod": _set(sqs, MessageRetentionPeriod="60"),
+            "messageRetentionPeriod": _set(sqs, MessageRetentionPeriod="900"),
             "visibilityTimeout": _set(sqs, VisibilityTimeout="7"),
             "sqsManagedSSEEnabled": _set(sqs, SqsManagedSseEnabled="true"),
             "redrivePolicy": _set(sqs, RedrivePolicy=""),
         },
-        awaiting_sync={"messageRetentionPeriod": _set(sqs, MessageRetentionPeriod="900")},
         delete=request(sqs.delete_queue, QueueUrl=_URL),
         create_foreign=partial(sqs.create_queue, QueueName="jobs", tags=OTHER_TAGS),
     )

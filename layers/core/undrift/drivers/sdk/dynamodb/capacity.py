@@ -116,10 +116,6 @@ def _throughput(want: Doc, have: Doc) -> Doc:
     return {LIMITS: declared or UNLIMITED | want.get(LIMITS, {})}
 
 
-def deletes_an_index(declared: list[Doc] | None, found: list[Doc] | None) -> bool:
-    return not by_name(found).keys() <= by_name(declared).keys()
-
-
 def _write_indexes(change: Change) -> Iterator[Call]:
     want, have = by_name(change.target[INDEXES]), by_name(change.observed.spec[INDEXES])
     _refuse_replacement(want, have)

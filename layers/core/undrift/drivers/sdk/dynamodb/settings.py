@@ -105,17 +105,6 @@ def _read_ttl(api: Api, view: View) -> Doc:
     return {TTL: {"Enabled": state.startswith("ENABL"), **named}, **_while(state)}
 
 
-def starts_expiry(declared: Doc | None, found: Doc | None) -> bool:
-    """Whether writing the declared time to live would have DynamoDB delete items that it now keeps."""
-    return bool((declared or {}).get("Enabled")) and not (found or {}).get("Enabled")
-
-
-def _compare_ttl(change: Change) -> Iterator[Difference]:
-    """The setting differs as a whole, so that turning it off on the way to another attribute is not taken for drift."""
-    if any(_switched_by(TTL, "Enabled")(change)):
-        yield Difference((TTL,), change.target[TTL], change.observed.spec.get(TTL))
-
-
 def _write_ttl(change: Change) -> Iterator[Call]:
     # Before another attribute can be enabled, the present one must be disabled, by its own name.
     have = change.observed.spec[TTL]
@@ -176,7 +165,7 @@ TTL_FACET = Facet(
     _once_complete(_read_ttl),
     ("DescribeTimeToLive",),
     at_create=False,
-    compare=_compare_ttl,
+    compare=_switched_by(TTL, "Enabled"),
 )
 BACKUPS_FACET = Facet(
     "backups",

@@ -113,9 +113,7 @@ KIND = SdkKind(
         "KeySchema": Rule(required=True, ordered=True, create_only=True),
         dynamodb.ATTRIBUTES: Rule(required=True, default=KEEP),
         _LOCAL: Rule(create_only=True),
-        INDEXES: Rule(
-            only=("IndexName", "KeySchema", "Projection", CAPACITY, LIMITS), disruptive=capacity.deletes_an_index
-        ),
+        INDEXES: Rule(only=("IndexName", "KeySchema", "Projection", CAPACITY, LIMITS)),
         **{f"{name}.IndexName": Rule(pattern=_NAME) for name in (_LOCAL, INDEXES)},
         **{f"{name}.KeySchema": Rule(ordered=True) for name in (_LOCAL, INDEXES)},
         **{f"{name}.Projection.ProjectionType": Rule(required=True) for name in (_LOCAL, INDEXES)},
@@ -134,7 +132,7 @@ KIND = SdkKind(
             reference=Reference("kmsMasterKeyRef", "kms.Key"),
         ),
         settings.POLICY: Rule(type=policies.POLICY, grants_access=True),
-        TTL: Rule(shape="UpdateTimeToLive.TimeToLiveSpecification", disruptive=settings.starts_expiry),
+        TTL: Rule(shape="UpdateTimeToLive.TimeToLiveSpecification"),
         f"{TTL}.Enabled": Rule(required=False, default=False),
         f"{TTL}.AttributeName": Rule(required=False, default=KEEP),
         BACKUPS: Rule(shape="UpdateContinuousBackups.PointInTimeRecoverySpecification", only=(RECOVERY,)),

@@ -3,7 +3,6 @@
 from undrift.drivers.sdk.declaration import Change
 from undrift.drivers.sdk.s3 import is_directory
 from undrift.drivers.sdk.s3.access import GRANTS
-from undrift.drivers.sdk.s3.expiry import only_spares_objects
 from undrift.drivers.sdk.s3.parts import ById, Setting
 from undrift.model.tags import TAGS
 from undrift.model.values import Doc, pick
@@ -149,7 +148,7 @@ RULES = {
     "Logging.LoggingEnabled.TargetGrants.Grantee.URI": Rule(name="uRI"),
     # S3 takes and shows every permission of an ACL here, although its model lists only three.
     "Logging.LoggingEnabled.TargetGrants.Permission": Rule(type=one_of(*GRANTS.values())),
-    "Lifecycle.Rules": Rule(closed=True, required=False, disruptive=only_spares_objects),
+    "Lifecycle.Rules": Rule(closed=True, required=False),
     "Lifecycle.Rules.ID": Rule(default=KEEP),
     f"Lifecycle.Rules.Expiration.{_MARKER}": Rule(default=False),
     # The first rule that matches a request is the one that applies.

@@ -158,12 +158,7 @@ KIND = SdkKind(
         "FifoQueue": Rule(type=BOOLEAN, default=False, create_only=True),
         "DelaySeconds": Rule(type=whole_number(0, 900), default=0),
         "MaximumMessageSize": Rule(type=whole_number(1024, 1_048_576), default=1_048_576),
-        # A shorter period also expires the messages that are in the queue already.
-        "MessageRetentionPeriod": Rule(
-            type=whole_number(60, 1_209_600),
-            default=345_600,
-            disruptive=lambda want, have: want < (have or 0),
-        ),
+        "MessageRetentionPeriod": Rule(type=whole_number(60, 1_209_600), default=345_600),
         "ReceiveMessageWaitTimeSeconds": Rule(type=whole_number(0, 20), default=0),
         "VisibilityTimeout": Rule(type=whole_number(0, 43_200), default=30),
         "ContentBasedDeduplication": Rule(type=BOOLEAN, default=False),
