@@ -1,166 +1,107 @@
-"""100,000 resources against AWS's rate limits, second by second.
+"""The resync against AWS's rate limits: each service at its full budget, and a million resources in 100 accounts."""
 
-The sweep's choice of what is due and the slots of the resync are the real code. The table is a sorted list, a
-reconcile is the calls that the real handlers make for its kind, and each limit is a token bucket.
-"""
+from collections import Counter, defaultdict
 
-import bisect
-import random
-from collections import Counter, defaultdict, deque
-from dataclasses import dataclass
-from types import SimpleNamespace
-
-from benchmarks.counts import idle_calls
+from benchmarks.fleet_model import PERIOD, Fleet, calls_of
 from benchmarks.measuring import show
-from tests.contract.rig import rig_for
-from tests.support.pipeline import SETTINGS
-from undrift.model.outcome import Synced
-from undrift.reconciler import requeue
-from undrift.triggers import sweep
+from tests.examples import EXAMPLES
+from undrift.drivers.services import SERVICES
 
-# By example. Each has every field set, and so every facet to read.
-FLEET = {
-    "zip_function": 40_000,
-    "function_alias": 10_000,
-    "state_machine": 10_000,
-    "standard_queue": 30_000,
-    "role": 10_000,
+ACCOUNTS = 100
+# By example, the 10,000 resources of each account.
+ACCOUNT = {
+    "zip_function": 4000,
+    "function_alias": 500,
+    "standard_queue": 1200,
+    "role": 800,
+    "log_group": 700,
+    "security_group": 300,
+    "subnet": 100,
+    "plain_bucket": 300,
+    "metric_alarm": 400,
+    "state_machine": 200,
+    "parameter": 200,
+    "record_set": 200,
+    "standard_topic": 200,
+    "on_demand_table": 150,
+    "api_route": 150,
+    "event_rule": 150,
+    "stored_secret": 100,
+    "repository": 100,
+    "kms_key": 50,
+    "certificate": 50,
+    "scalable_target": 50,
+    "controlled_stream": 40,
+    "db_instance": 20,
+    "nodegroup": 20,
+    "endpoint": 10,
+    "instance": 10,
 }
-# Burst, and calls a second. AWS publishes none for IAM, and for SQS only this one.
-LIMITS = {
-    "lambda GetFunction": (100, 100),
-    "lambda GetPolicy": (15, 15),
-    "lambda": (15, 15),
-    "sfn DescribeStateMachine": (200, 20),
-    **{
-        f"sfn {each}": (100, 1)
-        for each in ("ListTagsForResource", "ListStateMachineVersions", "ListStateMachineAliases")
-    },
-    "sfn": (100, 1),
-    "sqs ListQueueTags": (30, 30),
-}
-WRITES = {
-    "lambda": "UpdateFunctionConfiguration",
-    "sfn": "UpdateStateMachine",
-    "sqs": "SetQueueAttributes",
-    "iam": "UpdateRole",
-}
-# The default concurrency of 4, in batches of 10, with a reconcile that takes a second.
-RECONCILES_A_SECOND = 40
-DRIFTS_A_MINUTE = 6
+# The default, and enough for a million resources an hour.
+CONCURRENCIES = (4, 64)
 
 
-def calls_of(example):
-    with rig_for(example) as rig:
-        rig.apply(rig.example.two_versions()[0])
-        return rig.example.kind, idle_calls(rig)[1]
+def at_full_budget(example, minutes=10):
+    """One account that has more of the example than the budget reaches, and every resync is the daily read."""
+    size = 15 * calls_of(example).kind.service.checks_per_minute * minutes
+    fleet = Fleet({example: size}, drifts_a_minute=0, daily_read_at=0)
+    fleet.live(minutes / 60)
+    return fleet
 
 
-@dataclass
-class Bucket:
-    burst: float
-    rate: float
-    tokens: float
-    used: int = 0
-    throttled: int = 0
+def busiest(fleet, seconds):
+    """The highest share of a limit that was used, in percent, with that limit's name."""
+    shares = (
+        (100 * each.used / (each.limit.per_second * seconds), name + ("" if each.limit.is_published else ", assumed"))
+        for (_, name), each in fleet.buckets.items()
+    )
+    return max(shares, default=(0, ""))
 
 
-class Table:
-    def __init__(self):
-        self.lanes, self.due_at = defaultdict(list), {}
-
-    def move(self, key, due):
-        lane = self.lanes[due.lane]
-        if key in self.due_at:
-            del lane[bisect.bisect_left(lane, (self.due_at[key], key))]
-        self.due_at[key] = due.at
-        bisect.insort(lane, (due.at, key))
-
-    def due(self, lane, now, limit):
-        return [key for at, key in self.lanes[lane][:limit] if at <= now]
+def throttled(fleet):
+    return sum(each.throttled for each in fleet.buckets.values())
 
 
-class Fleet:
-    def __init__(self, counts):
-        self.now, self.table, self.buckets = 0, Table(), {name: Bucket(b, r, b) for name, (b, r) in LIMITS.items()}
-        self.resources, self.checked, self.gaps, self.repairs = {}, {}, defaultdict(list), []
-        for example, count in counts.items():
-            kind, calls = calls_of(example)
-            self.resources |= {f"default/{kind.id}/{n}": (kind, calls) for n in range(count)}
-        for key in self.resources:
-            self._settle(key)
-
-    def live(self, hours):
-        runtime, chance, keys = SimpleNamespace(state_table=self.table), random.Random(0), list(self.resources)
-        delayed, requests, events = defaultdict(list), deque(), deque()
-        for self.now in range(hours * 3600):
-            for each in self.buckets.values():
-                each.tokens = min(each.burst, each.tokens + each.rate)
-            if self.now % sweep.TICK_SECONDS == 0 and len(requests) < sweep.MAX_BACKLOG:
-                for request in sweep._resyncs(runtime, self.now):
-                    delayed[self.now + request.delay].append(request.key)
-            requests.extend(delayed.pop(self.now, ()))
-            if chance.random() < DRIFTS_A_MINUTE / 60:
-                events.append((chance.choice(keys), self.now, 0))
-            # Resyncs go first, which is the worse order for repairs.
-            for key in [requests.popleft() for _ in range(min(len(requests), RECONCILES_A_SECOND))]:
-                if self.table.due_at[key] <= self.now and not self._check(key):
-                    delayed[self.now + 1].append(key)
-            for _ in range(len(events)):
-                self._repair(events, *events.popleft())
-        assert len(events) < 5
-
-    def _repair(self, events, key, since, step):
-        """A check and the write, and in a later second the check that verifies."""
-        kind, calls = self.resources[key]
-        step += self._calls(kind, [*calls, *[WRITES[kind.service.label]] * (step == 0)])
-        if step == 2:
-            self.repairs.append(self.now - since)
+def each_service():
+    examples, minutes, refused = defaultdict(list), 5, 0
+    for name in EXAMPLES:
+        examples[calls_of(name).kind.service].append(name)
+    for service in SERVICES:
+        fleets = [at_full_budget(name, minutes) for name in examples[service]]
+        refused += sum(map(throttled, fleets))
+        share, limit = max(busiest(fleet, 60 * minutes) for fleet in fleets)
+        what = f"{service.label}, {service.checks_per_minute} a minute"
+        if limit:
+            show(f"{what}: % of {limit.partition(' ')[2]}", round(share), 50)
         else:
-            events.append((key, since, step))
+            most = max(len(calls_of(name).daily) for name in examples[service])
+            show(f"{what}: no known limit; calls a second", most * service.checks_per_minute / 60)
+    show(f"calls throttled, with each of {len(EXAMPLES)} examples at its full budget", refused, 0)
 
-    def _check(self, key):
-        kind, calls = self.resources[key]
-        if not self._calls(kind, calls):
-            return False
-        if key in self.checked:
-            self.gaps[kind.service.label].append(self.now - self.checked[key])
-        self.checked[key] = self.now
-        self._settle(key)
-        return True
 
-    def _calls(self, kind, operations):
-        label = kind.service.label
-        for bucket in filter(
-            None, (self.buckets.get(f"{label} {each}", self.buckets.get(label)) for each in operations)
-        ):
-            if bucket.tokens < 1:
-                bucket.throttled += 1
-                return False
-            bucket.tokens, bucket.used = bucket.tokens - 1, bucket.used + 1
-        return True
-
-    def _settle(self, key):
-        context = SimpleNamespace(key=key, now=self.now, kind=self.resources[key][0], known_kind=True)
-        context.runtime, context.state = SimpleNamespace(settings=SETTINGS), SimpleNamespace(final_read_at=0)
-        context.requeue_in = context.retry_at = float("inf")
-        self.table.move(key, requeue._resync(context, Synced()))
+def a_million(concurrency, hours=2):
+    fleet = Fleet(ACCOUNT, accounts=ACCOUNTS, concurrency=concurrency, drifts_a_minute=60)
+    fleet.live(hours)
+    sizes = Counter(each.draws.service for each in fleet.resources.values())
+    rounds = {label: hours * size / fleet.checks[label] for label, size in sizes.items()}
+    late = sorted((label for label in rounds if rounds[label] > 1.1 * PERIOD / 3600), key=rounds.get, reverse=True)
+    print(f"  {len(fleet.resources):,} resources in {ACCOUNTS} accounts for {hours} hours, concurrency {concurrency}")
+    show("  resyncs a minute", fleet.checks.total() // (60 * hours))
+    show(f"  services that keep to the hour, of {len(sizes)}", len(sizes) - len(late))
+    for label in late[:3]:
+        show(f"  {label}: hours for a round of {sizes[label]:,}, at that pace", rounds[label])
+    if not late:
+        show("  the longest between two checks of a resource, hours", max(map(max, fleet.gaps.values())) / 3600)
+    share, limit = busiest(fleet, hours * 3600)
+    show(f"  the busiest limit, {limit}: % used", share, 50)
+    show(f"  calls throttled, of {sum(each.used for each in fleet.buckets.values()):,}", throttled(fleet))
+    # The model verifies in the second after the write, at the soonest.
+    show(f"  the longest that a limit held up any of {len(fleet.repairs):,} repairs, seconds", max(fleet.repairs) - 1)
+    show("  the longest wait in the request queue, seconds", fleet.longest_wait)
+    show("  the longest that a tick took to choose its rows, CPU seconds", fleet.longest_tick)
 
 
 def run(_):
-    fleet, hours = Fleet(FLEET), 12
-    fleet.live(hours)
-    show(
-        f"resources not checked in {hours} hours, of {len(fleet.resources):,}",
-        len(fleet.resources) - len(fleet.checked),
-        0,
-    )
-    for name, each in fleet.buckets.items():
-        if each.used:
-            show(f"{name}: % of the limit used", 100 * each.used / (each.rate * hours * 3600))
-    counts = sum((Counter(used=each.used, throttled=each.throttled) for each in fleet.buckets.values()), Counter())
-    show(f"% of {counts['used']:,} limited calls throttled", 100 * counts["throttled"] / counts["used"], 1)
-    # The model verifies in the second after the write, at the soonest.
-    show(f"the longest that a limit held up any of {len(fleet.repairs):,} repairs, seconds", max(fleet.repairs) - 1)
-    for label, gaps in fleet.gaps.items():
-        show(f"{label}: the longest period, hours", max(gaps) / 3600)
+    each_service()
+    for concurrency in CONCURRENCIES:
+        a_million(concurrency)

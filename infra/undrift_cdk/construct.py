@@ -115,6 +115,7 @@ class Undrift(Construct):
             break_glass_roles=",".join(each.rpartition("/")[2] for each in settings.break_glass_roles),
             history_days=str(settings.history_days),
             revisions=str(settings.revisions),
+            concurrency=str(settings.concurrency),
             policy=settings.dumps(),
         )
 

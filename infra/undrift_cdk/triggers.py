@@ -7,7 +7,7 @@ from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
 from undrift.config.names import ResourceNames
-from undrift.triggers.sweep import TICK_SECONDS
+from undrift.triggers.budgets import TICK_SECONDS
 from undrift_cdk.handlers import Handlers
 from undrift_cdk.parts import Parts
 

@@ -20,7 +20,7 @@ from tests.support.manifests import (
     table,
 )
 from tests.support.world import BEYOND_MOTO
-from undrift.drivers.sdk.undeclared.watch import FULL_READ_SECONDS
+from undrift.model.baseline import FULL_READ_SECONDS
 from undrift_cli.manifests.documents import parse_documents
 
 USER = f"arn:aws:iam::{ACCOUNT}:user/sandbox"

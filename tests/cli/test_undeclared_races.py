@@ -10,7 +10,7 @@ from tests.cli.test_undeclared import API, JOBS, NAMED, TO_ALL, USER, a_day_late
 from tests.support.manifests import ACCOUNT, ROLE_ARN, function, key_of, manifest, package, queue, ref, renamed
 from undrift.drivers.registry import SDK_KINDS
 from undrift.drivers.sdk.undeclared import reading, watch
-from undrift.drivers.sdk.undeclared.watch import FULL_READ_SECONDS
+from undrift.model.baseline import FULL_READ_SECONDS
 from undrift.reconciler.history import MOST_EVENTS
 from undrift.reconciler.undeclared import OWN_WRITE
 from undrift.store.lease import make_due

@@ -4,7 +4,7 @@ import pytest
 
 from tests.examples import BY_KIND, ON_AWS
 from tests.support.manifests import RETAIN, annotated, key_of, policy, renamed
-from undrift.drivers.sdk.undeclared.watch import FULL_READ_SECONDS
+from undrift.model.baseline import FULL_READ_SECONDS
 from undrift_cli.manifests.adopting import adopting
 
 # The first belongs to the API's routes. undrift never reads the others.

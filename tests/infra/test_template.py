@@ -118,6 +118,7 @@ def test_the_other_settings(default, everything):
 
     kept = [stack.resources("Lambda::Function")[-1]["Environment"]["Variables"] for stack in (default, everything)]
     assert [each["UNDRIFT_REVISIONS"] for each in kept] == ["10", "25"]
+    assert [int(each["UNDRIFT_CONCURRENCY"]) for each in kept] == [facts(default)[2], facts(everything)[2]]
     assert facts(default) == ({"null"}, {30}, 4, {"90"}, [], {"null"})
     assert facts(everything) == ({'["subnet-0123456789abcdef0"]'}, {731}, 20, {"400"}, [True], {f'["{TOPIC}"]'})
 

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.cost import size
 from benchmarks.counts import event_burst
-from benchmarks.rates import Fleet
+from benchmarks.fleet_model import Fleet
 from tests.examples.s3 import bucket
 from tests.support.manifests import ACCOUNT, function, group, machine, manifest, queue, ref, role, vpc
 from tests.support.overlap import meeting_at

@@ -6,11 +6,14 @@ from dataclasses import replace
 
 import pytest
 
+from tests.support.lanes import Lanes, with_lanes
 from tests.support.manifests import function, queue
-from undrift.drivers.services import LAMBDA, SQS
+from undrift.config.policy import NamespaceRole
+from undrift.drivers.services import LAMBDA, SERVICE_CATALOG, SFN, SQS
 from undrift.reconciler.schedule import SLOTS, STEPS, slot_of
 from undrift.triggers import sweep
-from undrift.triggers.rounds import in_messages
+from undrift.triggers.budgets import Accounts, Budget, in_messages
+from undrift.triggers.rounds import seconds_behind
 
 
 @pytest.fixture
@@ -100,14 +103,93 @@ def test_each_service_has_its_own_budget(world, resynced, monkeypatch):
     assert resynced.keys() == keys
 
 
-def test_messages_spread_a_budget_over_the_tick_and_have_few_rows_of_one_service():
-    paced = [(replace(LAMBDA, checks_per_minute=15), list("abcdefghijk")), (SQS, list("12345")), (SQS, list("6"))]
-    assert [(each.delay, "".join(each.keys)) for each in in_messages(paced, 60)] == [
-        (0, "abcde12345"),
-        (0, "6"),
-        (20, "fghij"),
-        (40, "k"),
+def test_messages_spread_a_budget_over_the_tick_and_are_shared_by_services():
+    paced = []
+    for service, keys in ((replace(LAMBDA, checks_per_minute=9), "abcdefg"), (SQS, "123456789")):
+        budget = Budget(service, Accounts(), share=100)
+        assert all(map(budget.take, keys))
+        paced += budget.paced(0)
+    assert [(each.delay, "".join(each.keys)) for each in in_messages(paced)] == [
+        (0, "abc1234567"),
+        (0, "89"),
+        (20, "def"),
+        (40, "g"),
     ]
+
+
+def ticks(world, rows, count=1):
+    """The delay of each key in each tick, for so many settled rows by namespace and kind. All of them are due."""
+    lanes = Lanes(f"{prefix}/r{number}" for prefix, size in rows.items() for number in range(size))
+    runtime, positions = with_lanes(world.runtime.settings, lanes), {}
+    sent = [sweep.within_budgets(runtime, positions, world.now + 60 * tick)[1] for tick in range(count)]
+    return [{key: each.delay for each in messages for key in each.keys} for messages in sent], lanes
+
+
+def in_accounts(world, **accounts):
+    roles = {name: NamespaceRole(f"arn:aws:iam::{number:012}:role/team", "id") for name, number in accounts.items()}
+    world.redeploy(namespace_roles=roles)
+
+
+def test_each_account_has_its_own_budget_and_no_row_is_passed_over(world):
+    in_accounts(world, a=1, also_a=1, b=2)
+    sent, _ = ticks(world, {"a/sfn.Activity": 50, "also_a/sfn.Activity": 50, "b/sfn.Activity": 100}, 5)
+    first = Counter(key.startswith("b/") for key in sent[0])
+    assert (max(first.values()), min(first.values()) > 15) == (SFN.checks_per_minute, True)
+    assert len({key for tick in sent for key in tick}) == 200
+    assert sum(map(len, sent[:3])) == len({key for tick in sent[:3] for key in tick})
+
+
+def test_an_account_that_has_all_the_rows_keeps_its_pace_and_few_keys_are_read_in_vain(world):
+    in_accounts(world, **{f"n{number}": number for number in range(50)})
+    (sent,), lanes = ticks(world, {"n49/sfn.Activity": 500})
+    assert Counter(sent.values()) == dict.fromkeys(range(min(sent.values()), 60, 10), 5)
+    assert len(sent) == SFN.checks_per_minute
+    assert lanes.keys_read <= 2 * SFN.checks_per_minute
+
+
+def test_accounts_share_the_budget_for_brokers(world):
+    in_accounts(world, a=1, b=2)
+    sent, _ = ticks(
+        world, dict.fromkeys(["a/servicecatalog.ServiceInstance", "b/servicecatalog.ServiceInstance"], 300), 2
+    )
+    assert len(sent[1]) == SERVICE_CATALOG.checks_per_minute
+
+
+@pytest.mark.parametrize("concurrency", [2, 4])
+def test_services_share_what_the_concurrency_can_work_off_and_spread_it_over_the_tick(world, concurrency):
+    names = [f"n{number}" for number in range(20)]
+    in_accounts(world, **{name: number for number, name in enumerate(names)})
+    world.runtime = replace(world.runtime, settings=replace(world.runtime.settings, concurrency=str(concurrency)))
+    sizes = {"lambda.Function": 200, "sqs.Queue": 100}
+    sent, _ = ticks(world, {f"{name}/{kind}": size for name in names for kind, size in sizes.items()}, 2)
+    assert len(sent[0]) <= 300 * concurrency
+    assert Counter(key.split("/")[1] for key in sent[1]) == dict.fromkeys(sizes, 150 * concurrency)
+    by_ten_seconds = Counter(delay // 10 for delay in sent[1].values())
+    assert (sorted(by_ten_seconds), max(by_ten_seconds.values()) < 75 * concurrency) == (list(range(6)), True)
+
+
+def behind(world):
+    return seconds_behind(world.user_state.checkpoint(), SQS, 3600, world.now)
+
+
+def test_a_service_that_has_caught_up_after_an_outage_is_not_behind(world, resynced):
+    queues(world, 1)
+    world.live(1)
+    world.now += 36_000
+    assert behind(world) >= 36_000
+    world.live(1)
+    for _ in range(12):
+        world.now += 300
+        assert behind(world) <= 360
+        world.sweep()
+
+
+def test_resyncs_that_a_backlog_holds_up_are_behind_at_once(world, resynced):
+    world.live(1)
+    world.requests.extend(["{}"] * sweep.MAX_BACKLOG)
+    world.now += 1200
+    world.sweep()
+    assert behind(world) >= 1200
 
 
 def test_rows_with_a_shorter_period_do_not_use_up_the_budget(world, resynced, monkeypatch):
@@ -154,6 +236,27 @@ def test_a_damaged_row_holds_up_no_other_in_its_message(world, resynced):
     assert (world.state(key), world.writes()) == ("Terminal: UnreadableState", ["SetQueueAttributes"])
 
 
+def test_a_status_from_a_later_release_holds_up_no_other_in_its_message(world, resynced):
+    key = settled(world, queue("newer"), queue(delaySeconds="5"))
+    world.aws("dynamodb").put_item(TableName="state", Item=world.item(key, "status") | {"format": {"N": "999"}})
+    change_delay(world)
+    world.sweep()
+    world.run_reconcile(list(world.requests))
+    assert world.writes() == ["SetQueueAttributes"]
+    assert "will be delivered again" in world.errors.pop()
+
+
+def test_a_resync_with_news_for_the_history_writes_nothing_before_it_has_the_lease(world, resynced):
+    key = settled(world, queue())
+    world.runtime.listed_lanes.clear()
+    world.fail("ListQueueTags", "AccessDenied", status=403)
+    world.sweep()
+    world.sent.clear()
+    world.run_reconcile(list(world.requests))
+    first = next(each for each in world.sent if not each.is_read)
+    assert first.params["Key"] == {"id": {"S": key}, "part": {"S": "control"}}
+
+
 def test_if_the_tables_cannot_be_read_the_message_is_delivered_again(world, resynced):
     settled(world, queue())
     world.sweep()
@@ -166,4 +269,5 @@ def test_the_daily_read_of_undeclared_settings_is_made_once(world, resynced):
     settled(world, function())
     world.now += 86_400
     world.live(1)
-    assert Counter(each.operation for each in world.sent)["GetPolicy"] == 1
+    calls = Counter(each.operation for each in world.sent)
+    assert (calls["GetFunction"], calls["GetPolicy"]) == (1, 1)

@@ -14,7 +14,7 @@ from undrift.model.status import UNDECLARED, WIDENS_ACCESS, condition
 from undrift.model.values import Doc
 from undrift.store.state import FAILING_LANE, STALE_SECONDS, TROUBLES
 from undrift.triggers.health import MOST
-from undrift.triggers.rounds import Round
+from undrift.triggers.rounds import seconds_behind
 from undrift_cli.doctor.findings import FAIL, OK, REDEPLOY, WARN, Finding, ago
 
 _SLOW = "Look for errors and throttles of reconcile. After a large apply, wait, or raise undrift:concurrency."
@@ -97,17 +97,15 @@ def _resync(deployment: Deployment) -> Iterator[Finding]:
     table = deployment.state_table
     checkpoint = table.checkpoint()
     waits = {
-        each: max(
-            Round.of(checkpoint, each, period, now).seconds_behind(period, now),
-            now - (table.due_since(each.label) or now),
-        )
+        each: max(seconds_behind(checkpoint, each, period, now), now - (table.due_since(each.label) or now))
         for each in services
     }
     for service, wait in (behind := {each: wait for each, wait in waits.items() if wait > STALE_SECONDS}).items():
         text = f"{service.label} is {wait / 60:.0f} min behind, so the period of {period / 60:.0f} min is stretched"
         advice = (
-            f"To stay within its rate limits, {service.checks_per_minute} of its resources are checked a minute. "
-            "Events are not held up."
+            f"To stay within its rate limits, {service.checks_per_minute} of its resources are checked a minute in "
+            "each account. Resyncs also wait for applies, and undrift:concurrency limits those of all services "
+            "together. Events are not held up."
         )
         yield Finding(WARN, text, advice)
     if not behind:

@@ -37,6 +37,8 @@ class HandlerSettings:
     history_days: str = "90"
     # How many revisions a row keeps.
     revisions: str = "10"
+    # How many invocations may work on the request queue at once.
+    concurrency: str = "4"
     event_queue: str = ""
     # See `DeploymentPolicy.dumps`.
     policy: str = ""

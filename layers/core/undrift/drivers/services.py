@@ -56,6 +56,7 @@ CLOUDWATCH = Service(
     "cloudwatch",
     "cloudwatch",
     checks_per_minute=120,
+    checks_at_once=4,
     kinds=("MetricAlarm",),
     role_group="app",
     # It shows a composite alarm only to a caller that may describe every alarm.
@@ -74,7 +75,8 @@ EC2 = Service(
     "ec2",
     "ec2",
     "ec2",
-    checks_per_minute=300,
+    # Reading a VPC takes three of DescribeVpcAttribute's 20 calls a second.
+    checks_per_minute=200,
     kinds=(
         *("ElasticIPAddress", "InternetGateway", "NATGateway", "RouteTable", "SecurityGroup", "Subnet", "VPC"),
         *("VPCEndpoint", "VPCEndpointServiceConfiguration"),
@@ -146,6 +148,7 @@ LAMBDA = Service(
     "lambda",
     # Reading an alias takes up to three of the 15 calls a second that the whole account shares.
     checks_per_minute=120,
+    checks_at_once=3,
     kinds=("Alias", "EventSourceMapping", "Function", "FunctionURLConfig", "LayerVersion", "Version"),
     privileges={
         "Function": Privilege("function", lambda name: name.split(":function:")[-1].partition(":")[0], is_role=False)
@@ -161,6 +164,7 @@ LOGS = Service(
     "logs",
     "logs",
     checks_per_minute=60,
+    checks_at_once=2,
     kinds=("LogGroup",),
     role_group="app",
     privileges={"LogGroup": Privilege("log group", _last_name, is_role=False, by_reference=False)},
@@ -208,6 +212,7 @@ SAGEMAKER = Service(
     "sagemaker",
     "sagemaker",
     checks_per_minute=60,
+    checks_at_once=2,
     kinds=("Endpoint", "EndpointConfig", "Model"),
     privileges={"Endpoint": Privilege("endpoint", str, is_role=False, by_reference=False)},
     unscoped=("ListEndpoints",),
@@ -259,6 +264,7 @@ SSM = Service(
     "ssm",
     "ssm",
     checks_per_minute=30,
+    checks_at_once=1,
     kinds=("Parameter",),
     role_group="app",
     unscoped=("DescribeParameters",),

@@ -144,8 +144,10 @@ class Service:
     client: str
     # Its prefix in IAM actions, ARNs and event sources.
     prefix: str
-    # How many resources the sweep may have checked in a minute, well inside the service's rate limits.
+    # How many resources the sweep may have checked in an account, in a minute and at once. Each is about half of what
+    # the service's rate limits allow.
     checks_per_minute: int
+    checks_at_once: int = field(default=5, kw_only=True)
     # The names of its kinds. Each has a module, named in snake case, in the service's folder under the driver's.
     kinds: tuple[str, ...] = field(default=(), kw_only=True)
     driver: str = field(default="sdk", kw_only=True)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from undrift.model.paths import Path
 from undrift.model.values import Doc, Json
 
+FULL_READ_SECONDS = 24 * 3600
+
 
 @dataclass(frozen=True)
 class OpenChange:
@@ -41,3 +43,6 @@ class Baseline:
     # read. A late event may yet show that someone else has changed them.
     side_effects: dict[Path, Json] = field(default_factory=dict)
     side_effects_at: float = 0
+
+    def is_full_read_due(self, now: float) -> bool:
+        return now >= self.read_at + FULL_READ_SECONDS

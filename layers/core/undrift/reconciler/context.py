@@ -233,6 +233,7 @@ class ReconcileContext:
 
     def enqueue(self, key: str) -> bool:
         """Ask for a reconcile of another row. False means that the request could not be sent."""
+        self.lease.require()
         return bool(self.dry_run) or self.runtime.enqueue(key)
 
     # AWS.
@@ -292,6 +293,7 @@ class ReconcileContext:
             self.state.entries += 1
             position = f"{self.now:015.3f} {self.state.entries:09} {self.lease.holder}"
             if not self.dry_run:
+                self.lease.require()
                 list_lane(self.state_table, lane_of(entry["id"]), expires, self.runtime.listed_lanes)
             writes.append(put_entry(self.state_table, entry["id"], position, entry, expires))
             self.saved.append(entry)

@@ -32,6 +32,9 @@ class Resync:
     def finds_no_change(self, deadline: float) -> bool:
         if self.state is None:
             return False
+        if (baseline := self.state.current.baseline) and baseline.is_full_read_due(self.runtime.clock()):
+            # That read is always stored, so trying without the lease would only double the calls to the service.
+            return False
         lease = Unleased(self.runtime.state_table, self.control, self.state)
         with suppress(LeaseNeeded), calls_end_by(deadline, self.runtime.clock):
             reconcile_snapshot(self.runtime, lease, self.snapshot, deadline)

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from botocore.exceptions import BotoCoreError, ClientError
+
 from undrift.aws.parallel import parallel_map
 from undrift.reconciler.context import RESERVE_SECONDS
 from undrift.reconciler.reconcile import Result, on_request
@@ -67,12 +69,17 @@ def process_batch(
     return [each for each in bodies if each in failed]
 
 
-def _read_resyncs(runtime: Runtime, keys: list[str]) -> dict[str, Resync] | None:
+def _read_resyncs(runtime: Runtime, keys: list[str]) -> Mapping[str, Resync | None] | None:
+    """The rows that are due, with None for a row that needs an ordinary reconcile."""
     try:
         return read_resyncs(runtime, keys) if keys else {}
-    except Exception:
+    except (BotoCoreError, ClientError):
         _log.exception("the resyncs will be delivered again", extra={"resources": keys})
         return None
+    except Exception as error:
+        # The same rows share a message in every period, so one row's fault must not fail the others.
+        _log.warning("the resyncs cannot be read together: %s", error, extra={"resources": keys})
+        return dict.fromkeys(keys)
 
 
 def _read(runtime: Runtime, message: str, body: str) -> list[ReconcileRequest] | None:

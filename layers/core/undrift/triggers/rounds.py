@@ -3,20 +3,16 @@
 Each service has its own lane and budget, so one with a low rate limit holds up no other.
 """
 
-from collections.abc import Sequence
-from itertools import count
 from typing import NamedTuple, Self
 
 from undrift.manifest.kind import Service
 from undrift.model.values import Doc
-from undrift.reconciler.schedule import SLOTS, position_at
+from undrift.reconciler.schedule import SLOTS, position_at, slot_of
 from undrift.store.state import StateTable, resync_lane
-from undrift.triggers.requests import Resyncs
+from undrift.triggers.budgets import Budget
 
-# The member of the sweep's checkpoint that has each service's `Round`.
-ROUNDS = "rounds"
-# The rows in one message, which are read side by side, and the most of them that may share a service's rate limits.
-ROWS_PER_MESSAGE, ROWS_PER_SERVICE = 10, 5
+# The members of the sweep's checkpoint that have each service's `Round`, and the time of the tick that saved them.
+ROUNDS, ROUNDS_AT = "rounds", "rounds at"
 
 
 class Round(NamedTuple):
@@ -24,52 +20,46 @@ class Round(NamedTuple):
 
     # The first position that has not been asked for. See `reconciler.schedule`.
     position: int
-    # When this round began, and how many seconds the one before it took.
+    # When this round began, and how many seconds the one before it took, or 0 if the service has caught up since.
     began: int
     last_took: int
+    # How many rows the last tick asked for.
+    used: int = 0
 
     @classmethod
     def of(cls, checkpoint: Doc, service: Service, period: int, now: float) -> Self:
         """Nothing is known of a service that the checkpoint lacks, so all of its rows may be due."""
         rounds = checkpoint.get(ROUNDS)
         match isinstance(rounds, dict) and rounds.get(service.label):
-            case [int(position), int(began), int(last_took)]:
-                return cls(position, began, last_took)
+            case [int(position), int(began), int(last_took), int(used)]:
+                return cls(position, began, last_took, used)
         return cls(position_at(now, period) - SLOTS, int(now), 0)
 
-    def seconds_behind(self, period: int, now: float) -> float:
-        """By how much the service's budget, or a stopped sweep, stretches the period."""
-        if self.position == position_at(now, period):
-            return 0
-        return max(0, self.last_took - period, now - self.began - period)
+
+def seconds_behind(checkpoint: Doc, service: Service, period: int, now: float) -> float:
+    """By how much a budget, a backlog or a stopped sweep stretches the service's period."""
+    current, saved_at = Round.of(checkpoint, service, period, now), checkpoint.get(ROUNDS_AT)
+    if current.position == position_at(now, period):
+        return 0
+    stopped_for = now - saved_at if isinstance(saved_at, int) else 0
+    return max(stopped_for, current.last_took - period, now - current.began - period)
 
 
-def advance(
-    table: StateTable, service: Service, start: Round, budget: int, period: int, now: float
-) -> tuple[list[str], Round]:
-    """The next rows that are due, at most `budget` of them and each once, and the round after them."""
-    target, keys = position_at(now, period), list[str]()
-    position, began, last_took = start
+def advance(table: StateTable, start: Round, budget: Budget, period: int, now: float) -> Round:
+    """Have the budget take the rows that are due, each once, up to the first for which it has no room."""
+    target, lane = position_at(now, period), resync_lane(budget.service.label)
+    position, began, last_took, _ = start
     if not 0 <= target - position < 2 * SLOTS:
         # Whole rounds are not made up for. The position is also far out when the period has been changed.
         position = target - SLOTS - (target - position) % SLOTS
     end = min(target, position + SLOTS)
-    while position < end and len(keys) < budget:
+    while position < end and budget.page:
         origin = position - position % SLOTS
-        slots = position - origin, min(end - origin, SLOTS)
-        found, following = table.in_slots(resync_lane(service.label), *slots, budget - len(keys))
-        keys, position = [*keys, *found], origin + following
+        keys, following = table.in_slots(lane, position - origin, min(end - origin, SLOTS), budget.page)
+        for key in keys:
+            if not budget.take(key):
+                return Round(origin + slot_of(key), began, last_took)
+        position = origin + following
         if following == SLOTS:
             began, last_took = int(now), int(now) - began
-    return keys, Round(target if position == end else position, began, last_took)
-
-
-def in_messages(paced: Sequence[tuple[Service, Sequence[str]]], seconds: int) -> list[Resyncs]:
-    """Group each service's keys into messages, with delays that spread its budget evenly over so many seconds."""
-    messages: dict[tuple[int, int], list[str]] = {}
-    for service, keys in paced:
-        for start in range(0, len(keys), ROWS_PER_SERVICE):
-            some, delay = keys[start : start + ROWS_PER_SERVICE], start * seconds // service.checks_per_minute
-            candidates = (messages.setdefault((delay, number), []) for number in count())
-            next(each for each in candidates if len(each) + len(some) <= ROWS_PER_MESSAGE).extend(some)
-    return [Resyncs(keys, delay) for (delay, _), keys in sorted(messages.items())]
+    return Round(target, began, 0) if position == end else Round(position, began, last_took)

@@ -14,10 +14,10 @@ from undrift.store.desired import Row
 from undrift.store.dynamo import Item
 from undrift.store.history import INDEXED, index_old_entries
 from undrift.store.state import UNSETTLED, UnreadableItem, managed_keys, stored_state
+from undrift.triggers.budgets import TICK_SECONDS, Accounts, Budget, capacity_of, in_messages
 from undrift.triggers.requests import ReconcileRequest, Resyncs, send_requests
-from undrift.triggers.rounds import ROUNDS, Round, advance, in_messages
+from undrift.triggers.rounds import ROUNDS, ROUNDS_AT, Round, advance
 
-TICK_SECONDS = 60
 # Items that a tick reads from each table, and resources with a lost wake-up that it takes on.
 PAGE = 200
 # With this many requests waiting, the sweep adds none.
@@ -32,9 +32,9 @@ def sweep(runtime: Runtime) -> list[ReconcileRequest]:
     requests: dict[str, ReconcileRequest] = {}
     if _backlog(runtime) < MAX_BACKLOG:
         found = [
-            *_paced(state.due(UNSETTLED, now, PAGE), "sweep: overdue", PAGE),
-            *_paced(_scan(runtime, positions, "desired", _unseen), "sweep: the row has changed", PAGE),
-            *_paced(_scan(runtime, positions, "state", partial(_vanished, positions)), "sweep: the row is gone", PAGE),
+            *_paced(state.due(UNSETTLED, now, PAGE), "sweep: overdue"),
+            *_paced(_scan(runtime, positions, "desired", _unseen), "sweep: the row has changed"),
+            *_paced(_scan(runtime, positions, "state", partial(_vanished, positions)), "sweep: the row is gone"),
         ]
         rechecks, resyncs = within_budgets(runtime, positions, now)
         requests = {request.key: request for request in reversed([*found, *rechecks])}
@@ -112,24 +112,35 @@ def _backlog(runtime: Runtime) -> int:
 
 
 def within_budgets(runtime: Runtime, positions: Doc, now: float) -> tuple[list[ReconcileRequest], list[Resyncs]]:
-    """The rechecks and resyncs of this tick. They share each service's budget, of which either can always have half."""
+    """The rechecks and resyncs of this tick. The services have equal shares of its capacity."""
     table, period = runtime.state_table, int(runtime.settings.resync_seconds)
-    rechecks, resyncs, rounds = list[ReconcileRequest](), [], {}
-    for service in SERVICES:
-        budget, start = service.checks_per_minute, Round.of(positions, service, period, now)
-        due = table.due(service.label, now, budget)
-        keys, reached = advance(table, service, start, budget - min(len(due), budget // 2), period, now)
-        rounds[service.label] = list(reached)
-        resyncs.append((service, keys))
-        rechecks += _paced(due[: budget - len(keys)], "sweep: recheck", budget, after=len(keys), recheck=True)
-    positions[ROUNDS] = rounds
-    return rechecks, in_messages(resyncs, TICK_SECONDS)
-
-
-def _paced(
-    keys: list[str], cause: str, per_tick: int, *, after: int = 0, recheck: bool = False
-) -> Iterator[ReconcileRequest]:
+    accounts = Accounts.of(runtime.policy, runtime.hub.account)
+    capacity = capacity_of(int(runtime.settings.concurrency))
+    starts = {service: Round.of(positions, service, period, now) for service in SERVICES}
+    budgets, due, rounds, used = list[Budget](), set[str](), {}, 0
+    # Those that needed least go first, so that what they leave of their shares goes to the others.
+    for service in sorted(starts, key=lambda each: starts[each].used):
+        budget = Budget(service, accounts, share=(capacity - used) // (len(starts) - len(budgets)))
+        # Rechecks and resyncs share the budget, and either can always have half.
+        rechecks, half = table.due(service.label, now, budget.page), budget.page // 2
+        due.update(filter(budget.take, rechecks[:half]))
+        reached = advance(table, starts[service], budget, period, now)
+        due.update(filter(budget.take, rechecks[half:]))
+        rounds[service.label] = list(reached._replace(used=budget.used))
+        budgets.append(budget)
+        used += budget.used
+    positions |= {ROUNDS: rounds, ROUNDS_AT: int(now)}
+    paced = [group for budget in budgets for group in budget.paced(TICK_SECONDS * used / capacity)]
     return (
-        ReconcileRequest(key, cause, delay=index * TICK_SECONDS // per_tick, recheck=recheck)
-        for index, key in enumerate(keys, after)
+        [
+            ReconcileRequest(key, "sweep: recheck", delay=delay, recheck=True)
+            for delay, keys in paced
+            for key in keys
+            if key in due
+        ],
+        in_messages((delay, [key for key in keys if key not in due]) for delay, keys in paced),
     )
+
+
+def _paced(keys: list[str], cause: str) -> Iterator[ReconcileRequest]:
+    return (ReconcileRequest(key, cause, delay=index * TICK_SECONDS // PAGE) for index, key in enumerate(keys))

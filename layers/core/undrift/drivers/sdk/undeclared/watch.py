@@ -16,7 +16,6 @@ from undrift.reconciler.context import ReconcileContext
 from undrift.reconciler.driver import Step
 from undrift.reconciler.history import MOST_EVENTS
 
-FULL_READ_SECONDS = 24 * 3600
 # The key in `Baseline.unread` for a failure of the whole watch.
 _EVERY_FIELD = "*"
 _log = logging.getLogger(__name__)
@@ -39,7 +38,7 @@ def watch(present: Present, starting: Sequence[Step], *, is_waiting: bool) -> No
     """`starting` are the steps that the round is about to send. No failure of the watch holds them up."""
     context, baseline = present.context, present.context.external.baseline
     is_busy = isinstance(present.observed.phase, Busy)
-    if not baseline or context.now >= baseline.read_at + FULL_READ_SECONDS:
+    if not baseline or baseline.is_full_read_due(context.now):
         # A full read is many calls, and is always stored.
         context.lease.require()
     try:
@@ -80,7 +79,7 @@ def _with_events_kept(context: ReconcileContext, baseline: Baseline) -> Baseline
 
 def _compared(present: Present, baseline: Baseline, starting: Sequence[Step]) -> Baseline:
     context, baseline = present.context, _for_fields(baseline, watched_fields(present.kind))
-    is_due = context.now >= baseline.read_at + FULL_READ_SECONDS
+    is_due = baseline.is_full_read_due(context.now)
     is_writing = bool(starting or baseline.written or context.written)
     if is_due and is_writing:
         context.read_again_after(context.consistency.lag)
