@@ -18,7 +18,6 @@ from tests.support.lanes import Lanes, with_lanes
 from tests.support.pipeline import SETTINGS
 from undrift.aws.parallel import WORKERS
 from undrift.config.policy import DeploymentPolicy, NamespaceRole
-from undrift.drivers.services import SERVICES
 from undrift.model.baseline import FULL_READ_SECONDS
 from undrift.reconciler.schedule import position_at
 from undrift.triggers import sweep
@@ -76,6 +75,7 @@ class Fleet:
                 kind, draws = calls_of(example).kind, self._draws(account, calls_of(example))
                 keys = (f"n{account}/{kind.id}/{example}-{number}" for number in range(count))
                 self.resources |= {key: Resource(draws, daily_read_at) for key in keys}
+        self.sizes = Counter(each.draws.service for each in self.resources.values())
         roles = {f"n{each}": NamespaceRole(f"arn:aws:iam::{each:012}:role/team", "id") for each in range(1, accounts)}
         policy = DeploymentPolicy(namespace_roles=roles).dumps()
         settings = replace(SETTINGS, policy=policy, concurrency=str(concurrency))
@@ -97,7 +97,9 @@ class Fleet:
 
     def live(self, hours):
         chance, keys, repairs = random.Random(0), list(self.resources), []
-        checkpoint = {ROUNDS: {each.label: list(Round(position_at(-1, PERIOD), 0, 0)) for each in SERVICES}}
+        # Every service is on time, and the last tick used more for those that have more.
+        start = position_at(-1, PERIOD)
+        checkpoint = {ROUNDS: {label: list(Round(start, 0, 0, size)) for label, size in self.sizes.items()}}
         for now in range(round(hours * 3600)):
             if now % sweep.TICK_SECONDS == 0 and len(self._queue) < sweep.MAX_BACKLOG:
                 self._tick(checkpoint, now)

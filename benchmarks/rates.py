@@ -1,11 +1,13 @@
 """The resync against AWS's rate limits: each service at its full budget, and a million resources in 100 accounts."""
 
-from collections import Counter, defaultdict
+import math
+from collections import defaultdict
 
 from benchmarks.fleet_model import PERIOD, Fleet, calls_of
 from benchmarks.measuring import show
 from tests.examples import EXAMPLES
 from undrift.drivers.services import SERVICES
+from undrift.triggers.budgets import MAX_CAPACITY, ROWS_PER_INVOCATION
 
 ACCOUNTS = 100
 # By example, the 10,000 resources of each account.
@@ -37,11 +39,11 @@ ACCOUNT = {
     "endpoint": 10,
     "instance": 10,
 }
-# The default, and enough for a million resources an hour.
-CONCURRENCIES = (4, 64)
+# The default, and the least that gives a tick its greatest capacity.
+CONCURRENCIES = (4, math.ceil(MAX_CAPACITY / ROWS_PER_INVOCATION))
 
 
-def at_full_budget(example, minutes=10):
+def at_full_budget(example, minutes):
     """One account that has more of the example than the budget reaches, and every resync is the daily read."""
     size = 15 * calls_of(example).kind.service.checks_per_minute * minutes
     fleet = Fleet({example: size}, drifts_a_minute=0, daily_read_at=0)
@@ -82,7 +84,7 @@ def each_service():
 def a_million(concurrency, hours=2):
     fleet = Fleet(ACCOUNT, accounts=ACCOUNTS, concurrency=concurrency, drifts_a_minute=60)
     fleet.live(hours)
-    sizes = Counter(each.draws.service for each in fleet.resources.values())
+    sizes = fleet.sizes
     rounds = {label: hours * size / fleet.checks[label] for label, size in sizes.items()}
     late = sorted((label for label in rounds if rounds[label] > 1.1 * PERIOD / 3600), key=rounds.get, reverse=True)
     print(f"  {len(fleet.resources):,} resources in {ACCOUNTS} accounts for {hours} hours, concurrency {concurrency}")
@@ -94,7 +96,8 @@ def a_million(concurrency, hours=2):
         show("  the longest between two checks of a resource, hours", max(map(max, fleet.gaps.values())) / 3600)
     share, limit = busiest(fleet, hours * 3600)
     show(f"  the busiest limit, {limit}: % used", share, 50)
-    show(f"  calls throttled, of {sum(each.used for each in fleet.buckets.values()):,}", throttled(fleet))
+    calls = sum(each.used for each in fleet.buckets.values())
+    show(f"  % of {calls:,} limited calls throttled", 100 * throttled(fleet) / calls, 1)
     # The model verifies in the second after the write, at the soonest.
     show(f"  the longest that a limit held up any of {len(fleet.repairs):,} repairs, seconds", max(fleet.repairs) - 1)
     show("  the longest wait in the request queue, seconds", fleet.longest_wait)

@@ -142,8 +142,7 @@ def test_each_account_has_its_own_budget_and_no_row_is_passed_over(world):
 def test_an_account_that_has_all_the_rows_keeps_its_pace_and_few_keys_are_read_in_vain(world):
     in_accounts(world, **{f"n{number}": number for number in range(50)})
     (sent,), lanes = ticks(world, {"n49/sfn.Activity": 500})
-    assert Counter(sent.values()) == dict.fromkeys(range(min(sent.values()), 60, 10), 5)
-    assert len(sent) == SFN.checks_per_minute
+    assert sorted(sent.values()) in (list(range(0, 60, 2)), list(range(1, 60, 2)))
     assert lanes.keys_read <= 2 * SFN.checks_per_minute
 
 

@@ -72,7 +72,8 @@ class Budget:
 
     def paced(self, seconds: float) -> Iterator[tuple[int, list[str]]]:
         """The rows in groups, each with its delay. They are spread over `seconds`, or longer if the budget needs."""
-        size = self.service.checks_at_once
+        # Groups are only there to fill messages, which many accounts do without them.
+        size = math.ceil(self.service.checks_at_once / self._accounts.count)
         for account, keys in self._taken.items():
             groups = [keys[start : start + size] for start in range(0, len(keys), size)]
             for number, group in enumerate(groups):
