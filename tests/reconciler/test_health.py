@@ -9,7 +9,8 @@ import pytest
 from tests.support.manifests import ACCOUNT, RETAIN, queue
 from tests.support.world import BEYOND_MOTO, World
 from undrift.config.policy import NamespaceRole
-from undrift.store.canaries import SILENT_SECONDS, read_canaries
+from undrift.store.canaries import SILENT_SECONDS, Canary, read_canaries
+from undrift.triggers import health
 from undrift.triggers.health import Health, measure
 from undrift.triggers.requests import read_requests
 from undrift_cli.render.progress import warn_if_stale
@@ -51,6 +52,18 @@ def test_a_canary_that_cannot_be_written_is_silence_with_a_cause(world):
     assert tick(world, 3).silence == 120
     (canary,) = read_canaries(world.user_state, [world.runtime.hub]).values()
     assert "AccessDeniedException" in canary.error
+
+
+def test_canaries_keep_to_their_period_in_a_hundred_accounts_with_two_regions(world, monkeypatch):
+    roles = {f"n{each}": NamespaceRole(f"arn:aws:iam::{each:012}:role/team", "id") for each in range(99)}
+    world.redeploy(namespace_roles=roles, regions=["eu-west-1"], kinds=["sqs"], cloud_control_types=[])
+    sent = {}
+    monkeypatch.setattr(health, "_send", lambda _, environment, now: sent.update({environment: Canary(now)}))
+    monkeypatch.setattr(health, "read_canaries", lambda _, wanted: {each: sent.get(each, Canary()) for each in wanted})
+    for _ in range(5):
+        health.measure(world.runtime)
+        world.now += 60
+    assert len(sent) == 200
 
 
 def test_one_silent_region_is_enough(world):

@@ -68,3 +68,14 @@ def test_a_pattern_that_is_too_large_is_divided_and_loses_no_event():
     parts = within_quota({"source": ["aws.ec2"], "detail": {"eventName": names, "errorCode": [{"exists": False}]}})
     assert [name for each in parts for name in each["detail"]["eventName"]] == names
     assert all(len(str(each)) <= 2048 and each["source"] and each["detail"]["errorCode"] for each in parts)
+
+
+def test_only_the_most_recently_used_clients_of_assumed_roles_are_kept(world, monkeypatch):
+    monkeypatch.setattr("undrift.aws.clients.MOST_ROLE_CLIENTS", 2)
+    hub = world.runtime.clients
+    own = hub.get("sqs")
+    a, b, c = (hub.assuming(f"arn:aws:iam::{OTHER}:role/kept-{name}", "id", "test") for name in "abc")
+    of_a, of_b = a.get("sqs"), b.get("sqs")
+    assert a.get("sqs") is of_a is not of_b
+    c.get("sqs")
+    assert (hub.get("sqs") is own, a.get("sqs") is of_a, b.get("sqs") is of_b) == (True, True, False)

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections import OrderedDict
 from functools import cache, partial
 from typing import Any
 
@@ -25,6 +26,9 @@ _CONFIG = Config(
 _SESSION_LOCK = threading.Lock()
 # A role's session lasts an hour.
 _SESSION_USE_SECONDS = 45 * 60
+# A client with its connection takes nearly 1 MiB, and a deployment may use every service in a hundred accounts.
+MOST_ROLE_CLIENTS = 150
+_Kept = OrderedDict[tuple["Clients", str, str | None, bool], Any]
 
 
 @cache
@@ -39,14 +43,16 @@ def shared_session() -> botocore.session.Session:
 
 
 class Clients:
-    def __init__(self, session: Any, **keys: str) -> None:
+    def __init__(self, session: Any, role_clients: _Kept | None = None, **keys: str) -> None:
+        """The clients of all assumed roles are kept together in `role_clients`, the least recently used first."""
         self._session, self._keys = session, keys
         self._assumed: dict[tuple[str, str], tuple[float, Clients]] = {}
-        self._clients: dict[tuple[str, str | None, bool], Any] = {}
+        self._role_clients: _Kept = OrderedDict() if role_clients is None else role_clients
+        self._clients: _Kept = OrderedDict() if role_clients is None else role_clients
 
     def get(self, service: str, region: str | None = None, *, managed: bool = False) -> Any:
         """A `managed` client never repeats a write: without a token, a repeat could create a second resource."""
-        key = (service, region, managed)
+        key = (self, service, region, managed)
         with _SESSION_LOCK:
             if key not in self._clients:
                 client = self._session.create_client(service, region_name=region, config=_CONFIG, **self._keys)
@@ -57,7 +63,10 @@ class Clients:
                     event = f"needs-retry.{client.meta.service_model.service_id.hyphenize()}"
                     client.meta.events.register_first(event, _retry_reads_only)
                 self._clients[key] = client
-        return self._clients[key]
+            self._clients.move_to_end(key)
+            while len(self._role_clients) > MOST_ROLE_CLIENTS:
+                self._role_clients.popitem(last=False)
+            return self._clients[key]
 
     def assuming(self, role_arn: str, external_id: str, session_name: str) -> "Clients":
         """Clients that act as a role, with credentials that last at least 15 more minutes. Raises CallFailed."""
@@ -68,6 +77,7 @@ class Clients:
                 given = self.get("sts").assume_role(**asked)["Credentials"]
             clients = Clients(
                 self._session,
+                self._role_clients,
                 aws_access_key_id=given["AccessKeyId"],
                 aws_secret_access_key=given["SecretAccessKey"],
                 aws_session_token=given["SessionToken"],

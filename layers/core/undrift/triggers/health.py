@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from botocore.exceptions import BotoCoreError, ClientError
 
 from undrift.aws.errors import CallFailed
+from undrift.aws.parallel import parallel_map
 from undrift.model.environment import Environment
 from undrift.model.values import Doc
 from undrift.reconciler.runtime import Runtime
@@ -19,7 +20,8 @@ _log = logging.getLogger(__name__)
 _CANARY_VALUE = "undrift writes this again and again, to see the event come back"
 # Resources in trouble are counted up to this many.
 MOST = 1000
-_CANARIES_PER_TICK = 10
+# Enough for 250 environments to keep to the period. In more, fewer lost canaries count as silence.
+_CANARIES_PER_TICK = 50
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ def measure(runtime: Runtime) -> Health:
     state, now = runtime.state_table, runtime.clock()
     canaries = read_canaries(state, runtime.names.environments)
     due = [environment for environment, canary in canaries.items() if canary.sent_at + PERIOD_SECONDS <= now]
-    for environment in sorted(due, key=lambda each: canaries[each].sent_at)[:_CANARIES_PER_TICK]:
-        _send(runtime, environment, now)
+    oldest = sorted(due, key=lambda each: canaries[each].sent_at)[:_CANARIES_PER_TICK]
+    list(parallel_map(lambda environment: _send(runtime, environment, now), oldest, runtime.workers))
     terminal, contested, failing = (len(state.due(lane, now, MOST)) for lane in TROUBLES)
     return Health(terminal, contested, failing, max(each.silence(now) for each in canaries.values()))
 
