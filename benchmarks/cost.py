@@ -15,6 +15,8 @@ from undrift.reconciler.schedule import SLOTS
 from undrift.triggers.rounds import ROUNDS
 
 HOURS = 730
+# What the fleet needs.
+KINDS = ["default", "iam"]
 # us-east-1's list prices in dollars, with no free tier.
 PRICES = {
     "DynamoDB write units": 0.625e-6,
@@ -102,36 +104,42 @@ def live(world, minutes):
 
 
 def run(_):
-    month = _month(fleet.manifests("idle", functions=399, others=200))
+    month, with_all_kinds = _months(fleet.manifests("idle", functions=399, others=200), KINDS, ["all"])
     for name, price in PRICES.items():
         show(f"$ for {month[name]:,.2f} {name}".replace(".00 ", " "), month[name] * price)
     show("$ a month for 1,000, without the dashboard", _total(month), 4)
     show("$ a month, with it", _total(month) + DASHBOARD)
     show("$ more if no two calls overlapped", month["GB-seconds that overlap"] * PRICES["Lambda GB-seconds"])
+    show("$ a month, without the dashboard, with undrift:kinds all", _total(with_all_kinds))
     # The largest fleet whose tables the sweep scans every minute.
-    show("$ a month for 200, without the dashboard", _total(_month(fleet.manifests("idle", functions=79, others=40))))
+    (small,) = _months(fleet.manifests("idle", functions=79, others=40), KINDS)
+    show("$ a month for 200, without the dashboard", _total(small))
 
 
 def _total(month):
     return sum(month[name] * price for name, price in PRICES.items())
 
 
-def _month(documents):
+def _months(documents, *settings):
+    """A month's amounts for each value of `undrift:kinds`."""
     with World(("iam", *BEYOND_MOTO)) as world:
         for start in range(0, len(documents), 50):
             world.apply(*documents[start : start + 50])
-        # The first resync after a create still has something to store.
+        # The first resync after a create still has something to store, and the first scan is of both tables.
         world.now += 3600
-        live(world, 15)
-        meter = Meter(world)
-        usual = _hour(world, meter, len(documents))
-        world.now += 24 * 3600
-        # The sweep would take the skipped day for an outage, and make up for it.
-        _keep_the_sweep_in_step(world)
-        daily = _hour(world, meter, len(documents))
+        live(world, 60)
+        meter, months = Meter(world), []
         stored = sum(size(each) + 100 for name in ("desired", "state") for each in _all_items(world, name))
-    month = {name: (23 * usual[name] + daily[name]) / 24 * HOURS for name in usual}
-    return month | {"DynamoDB GB, with backups": stored / 2**30, "metrics": METRICS, "alarms": ALARMS}
+        for kinds in settings:
+            world.redeploy(kinds=kinds)
+            usual = _hour(world, meter, len(documents))
+            world.now += 24 * 3600
+            # The sweep would take the skipped day for an outage, and make up for it.
+            _keep_the_sweep_in_step(world)
+            daily = _hour(world, meter, len(documents))
+            month = {name: (23 * usual[name] + daily[name]) / 24 * HOURS for name in usual}
+            months.append(month | {"DynamoDB GB, with backups": stored / 2**30, "metrics": METRICS, "alarms": ALARMS})
+    return months
 
 
 def _keep_the_sweep_in_step(world):

@@ -77,7 +77,7 @@ class Fleet:
                 self.resources |= {key: Resource(draws, daily_read_at) for key in keys}
         self.sizes = Counter(each.draws.service for each in self.resources.values())
         roles = {f"n{each}": NamespaceRole(f"arn:aws:iam::{each:012}:role/team", "id") for each in range(1, accounts)}
-        policy = DeploymentPolicy(namespace_roles=roles).dumps()
+        policy = DeploymentPolicy(kinds=["all"], namespace_roles=roles).dumps()
         settings = replace(SETTINGS, policy=policy, concurrency=str(concurrency))
         self._runtime = with_lanes(settings, Lanes(self.resources))
         # When each invocation will be free, and by second, the messages that arrive and the rows that are read.

@@ -65,7 +65,7 @@ def test_the_fleets_history_is_filtered_with_no_scan_and_outlives_a_whole_namesp
     calls = calls_from_now_on(world)
     listed(world, "-A", "--type", "repair")
     read = [each.params["RequestItems"]["state"]["Keys"] for each in calls if each.operation == "BatchGetItem"]
-    assert sum(map(len, read)) == 1
+    assert sum(key["id"]["S"].startswith("#history/") for keys in read for key in keys) == 1
     world.now += 91 * 86_400
     assert listed(world, "-A") == listed(world) == []
 

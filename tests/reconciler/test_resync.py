@@ -162,7 +162,8 @@ def test_services_share_what_the_concurrency_can_work_off_and_spread_it_over_the
     sizes = {"lambda.Function": 200, "sqs.Queue": 100}
     sent, _ = ticks(world, {f"{name}/{kind}": size for name in names for kind, size in sizes.items()}, 2)
     assert len(sent[0]) <= 300 * concurrency
-    assert Counter(key.split("/")[1] for key in sent[1]) == dict.fromkeys(sizes, 150 * concurrency)
+    shares = Counter(key.split("/")[1] for key in sent[1])
+    assert (shares.total(), 1.4 < shares["lambda.Function"] / shares["sqs.Queue"] < 2.4) == (300 * concurrency, True)
     by_ten_seconds = Counter(delay // 10 for delay in sent[1].values())
     assert (sorted(by_ten_seconds), max(by_ten_seconds.values()) < 75 * concurrency) == (list(range(6)), True)
 
@@ -270,3 +271,27 @@ def test_the_daily_read_of_undeclared_settings_is_made_once(world, resynced):
     world.live(1)
     calls = Counter(each.operation for each in world.sent)
     assert (calls["GetFunction"], calls["GetPolicy"]) == (1, 1)
+
+
+def test_in_a_large_fleet_the_resync_finds_a_row_that_is_gone_and_the_state_table_is_not_scanned(world, monkeypatch):
+    monkeypatch.setattr(sweep, "PAGE", 3)
+    gone, *_ = sorted(queues(world, 5))
+    world.live(12)
+    world.remove_row(gone)
+    world.requests.clear()
+    world.now += 3500 - 12 * 60
+    world.sent.clear()
+    world.live(1)
+    assert "Scan" not in [each.operation for each in world.sent]
+    world.outlive_a_resync()
+    assert world.item(gone, "status") is None
+    assert sum(each.operation == "Scan" and each.params["TableName"] == "state" for each in world.sent) <= 2
+
+
+def test_a_tick_between_two_steps_queries_only_the_enabled_services(world):
+    world.redeploy(kinds=["sqs", "iam.Role"])
+    world.live(1)
+    world.sent.clear()
+    world.live(1)
+    lanes = [each.params["ExpressionAttributeValues"][":lane"]["S"] for each in world.sent if each.operation == "Query"]
+    assert sorted(lanes) == ["#unsettled", "iam", "sqs"]

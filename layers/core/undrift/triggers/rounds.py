@@ -3,6 +3,7 @@
 Each service has its own lane and budget, so one with a low rate limit holds up no other.
 """
 
+from itertools import takewhile
 from typing import NamedTuple, Self
 
 from undrift.manifest.kind import Service
@@ -25,14 +26,16 @@ class Round(NamedTuple):
     last_took: int
     # How many rows the last tick asked for.
     used: int = 0
+    # About how many rows the lane has, from how densely the slots that were last read are filled.
+    size: int = 0
 
     @classmethod
     def of(cls, checkpoint: Doc, service: Service, period: int, now: float) -> Self:
         """Nothing is known of a service that the checkpoint lacks, so all of its rows may be due."""
         rounds = checkpoint.get(ROUNDS)
         match isinstance(rounds, dict) and rounds.get(service.label):
-            case [int(position), int(began), int(last_took), int(used)]:
-                return cls(position, began, last_took, used)
+            case [int(position), int(began), int(last_took), int(used), int(size)]:
+                return cls(position, began, last_took, used, size)
         return cls(position_at(now, period) - SLOTS, int(now), 0)
 
 
@@ -48,18 +51,21 @@ def seconds_behind(checkpoint: Doc, service: Service, period: int, now: float) -
 def advance(table: StateTable, start: Round, budget: Budget, period: int, now: float) -> Round:
     """Have the budget take the rows that are due, each once, up to the first for which it has no room."""
     target, lane = position_at(now, period), resync_lane(budget.service.label)
-    position, began, last_took, _ = start
+    position, began, last_took = start.position, start.began, start.last_took
     if not 0 <= target - position < 2 * SLOTS:
         # Whole rounds are not made up for. The position is also far out when the period has been changed.
         position = target - SLOTS - (target - position) % SLOTS
-    end = min(target, position + SLOTS)
+    first, end, rows = position, min(target, position + SLOTS), 0
     while position < end and budget.page:
         origin = position - position % SLOTS
         keys, following = table.in_slots(lane, position - origin, min(end - origin, SLOTS), budget.page)
-        for key in keys:
-            if not budget.take(key):
-                return Round(origin + slot_of(key), began, last_took)
+        taken = len(list(takewhile(budget.take, keys)))
+        rows += taken
+        if taken < len(keys):
+            position = origin + slot_of(keys[taken])
+            break
         position = origin + following
         if following == SLOTS:
             began, last_took = int(now), int(now) - began
-    return Round(target, began, 0) if position == end else Round(position, began, last_took)
+    size = rows * SLOTS // (position - first) if position > first else start.size
+    return Round(target, began, 0, size=size) if position == end else Round(position, began, last_took, size=size)

@@ -10,6 +10,7 @@ from botocore.exceptions import ClientError
 from undrift.drivers.services import SERVICES
 from undrift.model.values import Doc
 from undrift.reconciler.runtime import Runtime
+from undrift.reconciler.schedule import position_at
 from undrift.store.desired import Row
 from undrift.store.dynamo import Item
 from undrift.store.history import INDEXED, index_old_entries
@@ -34,8 +35,10 @@ def sweep(runtime: Runtime) -> list[ReconcileRequest]:
         found = [
             *_paced(state.due(UNSETTLED, now, PAGE), "sweep: overdue"),
             *_paced(_scan(runtime, positions, "desired", _unseen), "sweep: the row has changed"),
-            *_paced(_scan(runtime, positions, "state", partial(_vanished, positions)), "sweep: the row is gone"),
         ]
+        # A resync finds that its row is gone, too. In a large fleet, the scan would be no sooner.
+        if positions.get("desired seen", 0) <= PAGE or not positions.get(INDEXED):
+            found += _paced(_scan(runtime, positions, "state", partial(_vanished, positions)), "sweep: the row is gone")
         rechecks, resyncs = within_budgets(runtime, positions, now)
         requests = {request.key: request for request in reversed([*found, *rechecks])}
         send_requests(runtime, list(requests.values()), resyncs)
@@ -112,19 +115,26 @@ def _backlog(runtime: Runtime) -> int:
 
 
 def within_budgets(runtime: Runtime, positions: Doc, now: float) -> tuple[list[ReconcileRequest], list[Resyncs]]:
-    """The rechecks and resyncs of this tick. The services have equal shares of its capacity."""
+    """The rechecks and resyncs of this tick. Half of its capacity is shared equally, and half by size."""
     table, period = runtime.state_table, int(runtime.settings.resync_seconds)
     accounts = Accounts.of(runtime.policy, runtime.hub.account)
     capacity = capacity_of(int(runtime.settings.concurrency))
     starts = {service: Round.of(positions, service, period, now) for service in SERVICES}
     budgets, due, rounds, used = list[Budget](), set[str](), {}, 0
+    average = 1 + sum(each.size for each in starts.values()) // len(starts)
+    weights = {service: average + each.size for service, each in starts.items()}
     # Those that needed least go first, so that what they leave of their shares goes to the others.
     for service in sorted(starts, key=lambda each: starts[each].used):
-        budget = Budget(service, accounts, share=(capacity - used) // (len(starts) - len(budgets)))
+        start, weight = starts[service], weights.pop(service)
+        budget = Budget(service, accounts, share=(capacity - used) * weight // (weight + sum(weights.values())))
+        # The rows of a service that is not enabled can only be refused again, so its lane is seldom worth a query.
+        is_enabled = any(runtime.policy.enables(f"{service.label}.{kind}") for kind in service.kinds)
+        is_asked = is_enabled or start.used or start.position != position_at(now, period)
+        rechecks = table.due(service.label, now, budget.page) if is_asked and budget.page else []
         # Rechecks and resyncs share the budget, and either can always have half.
-        rechecks, half = table.due(service.label, now, budget.page), budget.page // 2
+        half = budget.page // 2
         due.update(filter(budget.take, rechecks[:half]))
-        reached = advance(table, starts[service], budget, period, now)
+        reached = advance(table, start, budget, period, now)
         due.update(filter(budget.take, rechecks[half:]))
         rounds[service.label] = list(reached._replace(used=budget.used))
         budgets.append(budget)
