@@ -1,52 +1,52 @@
 """YAML and JSON text to plain values, keeping the line of each field for error messages."""
 
 import codecs
-import io
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
-
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
-from ruamel.yaml.scanner import Scanner
+from itertools import islice
 
 from undrift.manifest.reading import MAX_BYTES, MAX_DEPTH
 from undrift.model.paths import Path
-from undrift.model.templates import OPENING
 from undrift.model.values import Doc, Json, canonical, parse_json
 from undrift.schema.intrinsics import function_of_tag, refusal
 from undrift.schema.scalars import expanded
+from undrift_cli.manifests.nodes import (
+    CORE,
+    MERGE,
+    TEXT,
+    TOO_DEEP,
+    UNQUOTED,
+    CollectionNode,
+    Node,
+    ScalarNode,
+    parse_nodes,
+)
+from undrift_cli.manifests.nodes import Unreadable as Unreadable
 
 MAX_FILE_BYTES = 10 * 2**20
-# Parsing takes seconds for each MB. This leaves room for comments, and for what Kubernetes adds to a manifest.
+# More than the number of the shortest manifests that fit into a file.
+MAX_DOCUMENTS = 120_000
+# This leaves room for comments, and for what Kubernetes adds to a manifest.
 MAX_DOCUMENT_BYTES = 2**20
 # Aliases let a small file stand for a huge value. These bound what they add to a file, as does MAX_FILE_BYTES.
 _MAX_REPEATED_VALUES = 200_000
 # A List puts two levels around its manifests.
 _MAX_LEVELS = MAX_DEPTH + 2
-# Higher, because a document that is only skipped, such as a CRD, may be deeper than a manifest.
-_MAX_BRACKETS = 100
-_TOO_DEEP = f"more than {MAX_DEPTH} levels deep"
 _NOT_TEXT = "a key must be text; is this a template that was not filled in?"
-_UNQUOTED = "put quotes around a value with {{resolve:...}}, or YAML takes its braces for a mapping"
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_CORE = "tag:yaml.org,2002:"
 _LIST_OR_FOREIGN = re.compile(r'\bitems"? ?:|^apiVersion: (?!.*(k8s\.aws|servicecatalog|\.undrift))', re.MULTILINE)
 _SPACE = re.compile(r"[ \t\r\n]*")
-
-
-class Unreadable(Exception):
-    def __init__(self, line: int, message: str) -> None:
-        super().__init__(message)
-        self.line = line
+# The line break before a `---`, which starts a document wherever it stands.
+_START = re.compile(r"\n(?=---(?:[ \t\n]|\Z))")
+_COMMENT = r"#[^\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]*+"
+_EMPTY_LINES = re.compile(rf"(?:(?:---|\.\.\.)(?: ++(?:{_COMMENT})?)?\n| *+(?:{_COMMENT})?\n)*+")
 
 
 @dataclass(frozen=True)
@@ -86,21 +86,12 @@ class Document:
 
     @property
     def too_deep(self) -> bool:
-        return any(each.message == _TOO_DEEP for each in self.faults)
+        return any(each.message == TOO_DEEP for each in self.faults)
 
     @property
     def own_faults(self) -> list[Fault]:
         """The faults at the top level, such as a second `kind`, which put in doubt what the document is."""
         return [each for each in self.faults if each.path == self.root]
-
-
-class _ShallowScanner(Scanner):
-    """The scanner's work on each bracket grows with the depth, so deep brackets are refused as they are met."""
-
-    def fetch_flow_collection_start(self, *args: Any, **kwargs: Any) -> None:
-        if self.flow_level > _MAX_BRACKETS:
-            raise Unreadable(self.reader.line + 1, _TOO_DEEP)
-        super().fetch_flow_collection_start(*args, **kwargs)
 
 
 def parse_documents(data: bytes) -> Iterator[Document | Unreadable]:
@@ -111,39 +102,15 @@ def parse_documents(data: bytes) -> Iterator[Document | Unreadable]:
     try:
         text, repeats = _decode(data), _Repeats()
         _refuse_large_manifests(text)
-        yaml = YAML(typ="safe", pure=True)
-        yaml.Scanner = _ShallowScanner
-        # YAML allows an anchor's name to be used again, as templates do in a loop.
-        yaml.composer.warn_double_anchors = False
-        for node in yaml.compose_all(io.StringIO(_json_as_yaml(text))):
+        roots = (root for line, part in _parts(_json_as_yaml(text)) for root in parse_nodes(part, line))
+        for count, root in enumerate(roots, 1):
+            if count > MAX_DOCUMENTS:
+                raise Unreadable(root.line, f"more than {MAX_DOCUMENTS:,} documents, the limit for one input; split it")
             builder = _Builder(repeats)
-            if (value := builder.build(node, ())) is not None or builder.faults:
+            if (value := builder.build(root, ())) is not None or builder.faults:
                 yield Document(value, builder.lines, tuple(builder.faults.values()))
     except Unreadable as fault:
         yield fault
-    except MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        line = mark.line if mark else 0
-        yield Unreadable(line + 1, f"not valid YAML: {error.problem or error.context}{_likely_cause(text, line)}")
-    except YAMLError as error:
-        position = getattr(error, "position", 0)
-        yield Unreadable(text.count("\n", 0, position) + 1, f"not valid YAML: {str(error).splitlines()[0]}")
-    except RecursionError:
-        yield Unreadable(1, _TOO_DEEP)
-    except (AssertionError, OverflowError, ValueError) as error:
-        # The parser's own answers to a YAML version that does not exist, and to an escape beyond Unicode.
-        yield Unreadable(1, f"not valid YAML: it has an unknown %YAML version or an impossible escape ({error})")
-
-
-def _likely_cause(text: str, line: int) -> str:
-    if "\xa0" in text:
-        return "; the file has no-break spaces, which YAML does not take for spaces"
-    start = "".join(text.split("\n")[line : line + 1]).lstrip(" ")
-    if OPENING in start:
-        return f"; {_UNQUOTED}"
-    if start.startswith("```"):
-        return "; remove the Markdown fence"
-    return "; indent with spaces, not tabs" * start.startswith("\t")
 
 
 def encoding_of(data: bytes) -> str:
@@ -153,19 +120,40 @@ def encoding_of(data: bytes) -> str:
 def _decode(data: bytes) -> str:
     try:
         # Files that were joined with `cat` can have a byte-order mark before each document.
-        return data.decode(encoding_of(data)).replace("\r\n", "\n").replace("\n\ufeff", "\n")
+        text = data.decode(encoding_of(data)).replace("\r\n", "\n").replace("\n\ufeff", "\n")
+        return re.sub("\r\n?", "\n", text)
     except UnicodeDecodeError as error:
         raise Unreadable(data.count(b"\n", 0, error.start) + 1, "not UTF-8; save the file as UTF-8") from None
 
 
+def _parts(text: str) -> Iterator[tuple[int, str]]:
+    """The text of each document, with its first line. Empty documents are passed over, as there may be millions."""
+    start, line = 0, 1
+    while (empty := _EMPTY_LINES.match(text, start)) and empty.end() < len(text):
+        # The document begins at the last `---` up to its first line of content.
+        marker = text.rfind("\n---", start, empty.end())
+        begin = marker + 1 if marker >= 0 else start
+        end = _next_start(text, empty.end())
+        checked = max(0, empty.end() - 1)
+        # A directive, such as `%YAML 1.2`, belongs to the document after it.
+        while end < len(text) and (text.startswith("%", checked) or text.find("\n%", checked, end) >= 0):
+            checked, end = end, _next_start(text, end)
+        line += text.count("\n", start, begin)
+        yield line, text[begin:end]
+        start, line = end, line + text.count("\n", begin, end)
+
+
+def _next_start(text: str, position: int) -> int:
+    found = _START.search(text, position)
+    return found.end() if found else len(text)
+
+
 def _refuse_large_manifests(text: str) -> None:
     """Refuse a manifest that is too large. A list may be larger, and so may another group's object, such as a CRD."""
-    line = 1
-    for part in re.split(r"(?m)^(?=---)", text):
+    for line, part in islice(_parts(text), MAX_DOCUMENTS):
         if len(part) > MAX_DOCUMENT_BYTES and part.count("apiVersion") < 2 and not _LIST_OR_FOREIGN.search(part):
             sizes = f"{MAX_DOCUMENT_BYTES >> 20} MB of text, and the limit for a manifest is {MAX_BYTES // 1024} KB"
             raise Unreadable(line, f"this document is more than {sizes}")
-        line += part.count("\n")
 
 
 def _json_as_yaml(text: str) -> str:
@@ -196,7 +184,7 @@ class _Repeats:
 
     def count(self, node: Node, line: int) -> None:
         self.values += 1
-        self.characters += len(node.value) if isinstance(node, ScalarNode) else 0
+        self.characters += len(node.text) if isinstance(node, ScalarNode) else 0
         if self.values > _MAX_REPEATED_VALUES:
             raise Unreadable(line, f"more than {_MAX_REPEATED_VALUES:,} values are added when aliases are expanded")
         if self.characters > MAX_FILE_BYTES:
@@ -209,72 +197,77 @@ class _Builder:
     lines: dict[Path, int] = field(default_factory=dict)
     # By line and message, so that an alias does not multiply them.
     faults: dict[tuple[int, str], Fault] = field(default_factory=dict)
-    seen: set[int] = field(default_factory=set)
+    seen: set[Node] = field(default_factory=set)
 
     def build(self, node: Node, at: Path, depth: int = 0) -> Json:
-        line = self.lines.setdefault(at, node.start_mark.line + 1)
+        line = self.lines.setdefault(at, node.line)
         self._visit(node, line)
         if depth > _MAX_LEVELS:
-            self._fault(at, self.lines[at[:2]], _TOO_DEEP)
-        elif not str(node.tag).startswith(_CORE):
-            function = function_of_tag(str(node.tag))
-            advice = f": {refusal(function, node.value if isinstance(node, ScalarNode) else None)}" if function else ""
+            self._fault(at, self.lines[at[:2]], TOO_DEEP)
+        elif not node.tag.startswith(CORE):
+            function = function_of_tag(node.tag)
+            advice = f": {refusal(function, node.text if isinstance(node, ScalarNode) else None)}" if function else ""
             self._fault(at, line, f"the YAML tag {node.tag} is not supported{advice}")
-        elif isinstance(node, MappingNode):
+        elif isinstance(node, ScalarNode):
+            return node.text if node.tag == TEXT else _scalar(node.text, node.tag)
+        elif node.is_mapping:
             return self._mapping(node, at, depth + 1)
-        elif isinstance(node, SequenceNode):
-            return [self.build(item, (*at, index), depth + 1) for index, item in enumerate(node.value)]
         else:
-            return _scalar(node)
+            return [self.build(item, (*at, index), depth + 1) for index, item in enumerate(node.children)]
         return None
 
     def _visit(self, node: Node, line: int) -> None:
-        if id(node) in self.seen:
+        if node in self.seen:
             self.repeats.count(node, line)
-        self.seen.add(id(node))
+        self.seen.add(node)
 
     def _fault(self, at: Path, line: int, message: str, *, contained: bool = False) -> None:
         self.faults.setdefault((line, message), Fault(at, line, message, contained))
 
-    def _mapping(self, node: MappingNode, at: Path, depth: int) -> Doc:
+    def _mapping(self, node: CollectionNode, at: Path, depth: int) -> Doc:
         result: Doc = {}
         first: dict[str, int] = {}
         merges: list[Node] = []
-        for key, value in node.value:
-            line = key.start_mark.line + 1
+        children = iter(node.children)
+        for key, value in zip(children, children, strict=True):
+            line = key.line
             self._visit(key, line)
             if not isinstance(key, ScalarNode):
-                self._fault(at, line, _UNQUOTED if _begins_with_resolve(key) else _NOT_TEXT)
-            elif key.tag == f"{_CORE}merge":
-                merges += value.value if isinstance(value, SequenceNode) else [value]
-            elif (name := _text(key)) in first:
+                self._fault(at, line, UNQUOTED if _begins_with_resolve(key) else _NOT_TEXT)
+            elif key.tag == MERGE:
+                merges += value.children if isinstance(value, CollectionNode) and not value.is_mapping else [value]
+            elif (name := key.text) in first:
                 advice = "is a --- missing between two manifests?" if name == "apiVersion" else "keep one of them"
                 message = f"the key {name} appears twice, first on line {first[name]}; {advice}"
                 self._fault(at, line, message, contained=True)
                 # For the faults inside it.
                 self.build(value, (*at, name), depth)
             else:
-                first[name] = line
-                self.lines.setdefault((*at, name), line)
-                result[name] = self.build(value, (*at, name), depth)
-        for merge in merges:
-            if isinstance(merged := self.build(merge, at, depth), dict):
-                result = merged | result
-            else:
-                self._fault(at, merge.start_mark.line + 1, "<< must be given a mapping")
-        return result
+                first[name], path = line, (*at, name)
+                self.lines.setdefault(path, line)
+                result[name] = self.build(value, path, depth)
+        # A key of the mapping itself wins, and then that of the earlier merge. Merged keys come first.
+        merged = [self._merged(each, at, depth) for each in merges]
+        return {key: value for each in (*reversed(merged), result) for key, value in each.items()} if merged else result
+
+    def _merged(self, node: Node, at: Path, depth: int) -> Doc:
+        if isinstance(merged := self.build(node, at, depth), dict):
+            return merged
+        self._fault(at, node.line, "<< must be given a mapping")
+        return {}
 
 
-def _begins_with_resolve(key: Node) -> bool:
-    return isinstance(key, MappingNode) and any(str(inner.value).startswith("resolve:") for inner, _ in key.value)
+def _begins_with_resolve(key: CollectionNode) -> bool:
+    inner_keys = key.children[::2] if key.is_mapping else []
+    return any(isinstance(each, ScalarNode) and each.text.startswith("resolve:") for each in inner_keys)
 
 
-def _scalar(node: Node) -> Json:
+def _scalar(text: str, tag: str) -> Json:
     """A number stays text unless it would be written the same way again: `012345678901` and `1.10` lose nothing.
 
     The exception is a whole number that Helm has printed with an exponent.
     """
-    text, type_ = _text(node), str(node.tag).removeprefix(_CORE)
+    type_ = tag.removeprefix(CORE)
     if type_ == "null":
         return None
     if type_ == "bool" and text.lower() in ("true", "false"):
@@ -287,11 +280,3 @@ def _scalar(node: Node) -> Json:
     except ValueError:
         pass
     return text
-
-
-def _text(node: Node) -> str:
-    """JSON escapes a character outside the basic plane as two halves, which the YAML parser does not join."""
-    try:
-        return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16")
-    except UnicodeDecodeError:
-        raise Unreadable(node.start_mark.line + 1, "an escape here is half of a character") from None

@@ -5,7 +5,7 @@ In doubt it does not, because `--prune` takes a skipped manifest for one that wa
 
 import re
 from difflib import SequenceMatcher
-from functools import cache
+from functools import cache, lru_cache
 
 from undrift.drivers.registry import KINDS
 from undrift.drivers.services import CLOUD_CONTROL, SERVICES
@@ -99,6 +99,7 @@ def _is_another_api(version: str, kind: str, has_same_kind: bool) -> bool:
     return not near and f"{service}.{kind}" not in KINDS
 
 
+@lru_cache(maxsize=1024)
 def _alike(one: str, other: str) -> bool:
     """Whether two groups differ only by a few typos. AWS's other groups, such as `vpcresources.k8s.aws`, do not."""
     return SequenceMatcher(None, one, other).ratio() >= 0.8

@@ -18,9 +18,12 @@ if TYPE_CHECKING:
 class Registry(Mapping[str, Any]):
     def __init__(self, services: Iterable[Service]) -> None:
         self._modules = {f"{each.label}.{name}": module_of(each, name) for each in services for name in each.kinds}
+        self._loaded: dict[str, Any] = {}
 
     def __getitem__(self, kind_id: str) -> Any:
-        return importlib.import_module(self._modules[kind_id]).KIND
+        if kind_id not in self._loaded:
+            self._loaded[kind_id] = importlib.import_module(self._modules[kind_id]).KIND
+        return self._loaded[kind_id]
 
     def __contains__(self, kind_id: object) -> bool:
         return kind_id in self._modules

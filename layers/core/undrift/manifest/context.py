@@ -1,7 +1,6 @@
 """`{{resolve:context:...}}`: the account, region, partition and namespace of a manifest's own resource."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import TypeAlias
 
 from undrift.manifest.annotations import ADOPTION_FIELDS, ANNOTATIONS, REGION
@@ -21,7 +20,7 @@ def example_environment(_namespace: str) -> Environment:
 
 def with_context(document: Doc, annotations: Doc, namespace: str, environment: Environment) -> tuple[Doc, Doc]:
     """The spec and the annotations, with the context's values. Raises Invalid."""
-    values = asdict(environment) | {"namespace": namespace, "region": annotations.get(REGION) or environment.region}
+    values = vars(environment) | {"namespace": namespace, "region": annotations.get(REGION) or environment.region}
 
     def lookup(name: str) -> str:
         if name not in values:

@@ -167,8 +167,10 @@ def check_size(document: Json) -> None:
         containers = [
             each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
         ]
+        if not containers:
+            break
         level = [child for container in containers for child in container]
-    if containers:
+    else:
         raise Invalid(Problem((), f"the manifest is more than {MAX_DEPTH} levels deep"))
     if (size := len(canonical(document))) > MAX_BYTES:
         raise Invalid(Problem((), f"the manifest is {-(-size // 1024)} KB, and the limit is {MAX_BYTES // 1024} KB"))

@@ -63,14 +63,17 @@ def substitute(text: str, pattern: re.Pattern[str], lookup: Lookup) -> str:
 
 def substitute_all(value: Json, pattern: re.Pattern[str], lookup: Lookup, at: Path, problems: list[Problem]) -> Json:
     """`substitute` for each string and key of a document. A ValueError from `lookup` is added to `problems`."""
+    if isinstance(value, str) and OPENING not in value:
+        return value
     if isinstance(value, list):
         return [substitute_all(item, pattern, lookup, (*at, index), problems) for index, item in enumerate(value)]
     if isinstance(value, dict):
         result = {}
         for key, member in value.items():
-            if (name := substitute_all(key, pattern, lookup, (*at, key), problems)) in result:
-                problems.append(Problem((*at, key), f"the key {name} appears twice once values are filled in"))
-            result[name] = substitute_all(member, pattern, lookup, (*at, key), problems)
+            path = (*at, key)
+            if (name := substitute_all(key, pattern, lookup, path, problems)) in result:
+                problems.append(Problem(path, f"the key {name} appears twice once values are filled in"))
+            result[name] = substitute_all(member, pattern, lookup, path, problems)
         return result
 
     def noting_problems(inside: str) -> str:

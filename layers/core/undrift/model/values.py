@@ -10,9 +10,11 @@ from typing import Any, TypeAlias
 Json: TypeAlias = Any
 Doc: TypeAlias = dict[str, Json]
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
 
 def canonical(value: Json) -> str:
-    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return _CANONICAL.encode(value)
 
 
 def digest(value: Json) -> str:

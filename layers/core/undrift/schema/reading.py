@@ -256,8 +256,7 @@ class SpecReader:
     def _struct(self, struct: Struct, value: Json, at: Path) -> Json:
         if not self._is(dict, value, at):
             return None
-        names = {name: member for member, each in struct.fields.items() for name in _names(each)}
-        members = {folded(name): member for name, member in names.items()}
+        names, members = struct.by_name, struct.by_folded_name
         result: Doc = {}
         given: dict[str, str] = {}
         for key, item in value.items():
@@ -273,9 +272,9 @@ class SpecReader:
                 result[member] = self._member(struct.fields[member], key, item, (*at, key))
         for member, each in struct.fields.items():
             if each.required and member not in given:
-                self._complain(at, f"{' or '.join(_names(each))} is required")
+                self._complain(at, f"{' or '.join(each.names)} is required")
             elif each.required and not struct.exact and (result[member] == "" or is_empty(value[given[member]])):
-                self._complain(at, f"{' or '.join(_names(each))} is empty")
+                self._complain(at, f"{' or '.join(each.names)} is empty")
         return result
 
     def _member(self, field: Field, key: str, value: Json, at: Path) -> Json:
@@ -314,7 +313,3 @@ def _why_unknown(struct: Struct, key: str, names: Collection[str]) -> str:
         return "unknown field; a template's Type is spec.type, and its Properties go directly under spec.properties"
     advice = suggestion(key, names) or (f"; the fields here are {', '.join(names)}" if 0 < len(names) < 5 else "")
     return f"unknown field{advice}"
-
-
-def _names(field: Field) -> list[str]:
-    return [field.name, field.reference.name] if field.reference else [field.name]

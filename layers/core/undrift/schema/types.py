@@ -3,9 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 from undrift.model.values import Doc, Json
+from undrift.schema.naming import folded
 
 
 class Keep(Enum):
@@ -125,6 +127,11 @@ class Field:
     tolerates: Tolerance | None = None
     tolerates_drift: Tolerance | None = None
 
+    @property
+    def names(self) -> list[str]:
+        """The names by which a manifest may give it."""
+        return [self.name, self.reference.name] if self.reference else [self.name]
+
 
 @dataclass(frozen=True)
 class Struct:
@@ -140,6 +147,15 @@ class Struct:
     def root(self) -> tuple[str, ...]:
         """For a whole spec: where its fields are in a manifest."""
         return ("spec", self.inside) if self.inside else ("spec",)
+
+    @cached_property
+    def by_name(self) -> dict[str, str]:
+        """The API's name of each member, by each name that a manifest may give it."""
+        return {name: member for member, each in self.fields.items() for name in each.names}
+
+    @cached_property
+    def by_folded_name(self) -> dict[str, str]:
+        return {folded(name): member for name, member in self.by_name.items()}
 
     def spell(self, *path: str | int) -> str:
         """A path of API names, as the manifest writes it."""
