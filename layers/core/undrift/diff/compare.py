@@ -6,12 +6,12 @@ further, to the key. The members of a list's items are recorded by position, so 
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain
 
+from undrift.diff.pairing import UNKNOWN, Candidates, Fact, pair_items
 from undrift.model.paths import Path
 from undrift.model.values import Doc, Json, canonical, digest, is_empty, parse_json, pick
 from undrift.schema.scalars import coerce
-from undrift.schema.types import KEEP, Document, Field, ListOf, MapOf, Scalar, Struct, Tags, Type
+from undrift.schema.types import KEEP, TEXT, Document, Field, ListOf, MapOf, Scalar, Struct, Tags, Type
 
 
 @dataclass(frozen=True)
@@ -104,26 +104,6 @@ def same(type_: Type, want: Json, have: Json) -> bool:
     return bool(want == have)
 
 
-def pair_items(wanted: int, found: int, matches: Callable[[int, int], bool]) -> dict[int, int]:
-    """Pair as many items of two lists as possible. Gives, by the index of a found item, that of its wanted item."""
-    paired: dict[int, int] = {}
-
-    def pair(position: int, tried: set[int]) -> bool:
-        """Find a match for a wanted item. If its match is taken, try to move the earlier item to another."""
-        # AWS mostly keeps the order, so the search starts at the item's own position.
-        for index in chain(range(position, found), range(min(position, found))):
-            if index not in tried and matches(position, index):
-                tried.add(index)
-                if index not in paired or pair(paired[index], tried):
-                    paired[index] = position
-                    return True
-        return False
-
-    for position in range(wanted):
-        pair(position, set())
-    return paired
-
-
 def _paths(type_: Type, value: Json, path: Path) -> Iterator[tuple[Path, str]]:
     match type_:
         case Struct():
@@ -200,11 +180,54 @@ class Walk:
         def matches(position: int, index: int) -> bool:
             walk = replace(self, closed=self.closed or type_.closed, differences=[])
             walk.struct(item, want[position], have[index], (*path, position))
-            return not walk.differences and (position == index or not type_.ordered)
+            return not walk.differences
 
-        target, paired = list(want), pair_items(len(want), len(have), matches)
+        target, paired = list(want), self.pair(type_, want, have, path, matches)
         for index, position in paired.items():
             target[position] = have[index]
         if not len(paired) == len(want) == len(have):
             self.differences.append(Difference(path, target, have))
         return target
+
+    def pair(
+        self, type_: ListOf, want: list[Json], have: list[Json], path: Path, matches: Callable[[int, int], bool]
+    ) -> dict[int, int]:
+        if type_.ordered:
+            return {index: index for index in range(min(len(want), len(have))) if matches(index, index)}
+        return pair_items(len(want), self.candidates(type_.item, want, have, path).of, matches)
+
+    def candidates(self, item: Type, want: list[Json], have: list[Json], path: Path) -> Candidates:
+        return Candidates(
+            len(have),
+            lambda position: self._facts(item, want[position], path, is_wanted=True),
+            lambda index: self._facts(item, have[index], path, is_wanted=False),
+        )
+
+    def must_be_shown(self, field: Field, want: Json) -> bool:
+        """Whether an item can match only if AWS shows this declared value in it."""
+        return not (field.tolerates or field.tolerates_drift)
+
+    def forms(self, scalar: Scalar, value: Json, path: Path, *, is_wanted: bool) -> Iterable[Fact]:
+        """If a wanted value is the same as a found one, each of its forms is among those of the found one."""
+        form = scalar.normalize(value) if scalar.normalize else value
+        return [form] if isinstance(form, str | int | float) and form != "" else []
+
+    def _facts(self, type_: Type, value: Json, path: Path, *, is_wanted: bool) -> Iterator[Fact]:
+        if is_empty(value):
+            return
+        match type_, value:
+            case Struct(fields), dict():
+                for key, member in value.items():
+                    if key in fields and (not is_wanted or self.must_be_shown(fields[key], member)):
+                        yield from self._facts(fields[key].type, member, (*path, key), is_wanted=is_wanted)
+            case MapOf() | Tags(), dict():
+                item = type_.value if isinstance(type_, MapOf) else TEXT
+                for key, member in value.items():
+                    yield from self._facts(item, member, (*path, key), is_wanted=is_wanted)
+            case ListOf(item), list():
+                for member in value:
+                    yield from self._facts(item, member, path, is_wanted=is_wanted)
+            case Scalar() as scalar, str() | int() | float():
+                yield from ((path, form) for form in self.forms(scalar, value, path, is_wanted=is_wanted))
+            case Struct() | MapOf() | Tags() | ListOf() | Scalar(), _ if not is_wanted:
+                yield UNKNOWN

@@ -4,11 +4,13 @@ Text that holds a JSON object is compared as that object. Inside a policy, order
 """
 
 import json
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator
-from difflib import SequenceMatcher
+from itertools import chain, islice
 from typing import NamedTuple, TypeAlias
 
 from undrift.aws.secret_store import json_object
+from undrift.diff.alignment import changed_spans
 from undrift.model.values import Doc, Json, canonical, pick
 from undrift.schema.policies import normalize_statement
 
@@ -20,6 +22,8 @@ _ABSENT = object()
 _WIDTH = 100
 # The endings of the names of members that identify a list's item.
 _NAMING = ("sid", "id", "name")
+# How many removed items an added item is compared with. Those that share its name or its rarest values come first.
+_MOST_COMPARED = 16
 
 
 class Line(NamedTuple):
@@ -162,9 +166,8 @@ def _changed_items(before: list[Json], after: list[Json], *, in_policy: bool) ->
     if in_policy:
         yield from _paired(_only(before, old, set(new).__contains__), _only(after, new, set(old).__contains__))
         return
-    for change, *span in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        if change != "equal":
-            yield from _paired(before[span[0] : span[1]], after[span[2] : span[3]])
+    for removed, added in changed_spans(old, new):
+        yield from _paired(before[removed], after[added])
 
 
 def _only(items: list[Json], forms: list[str], is_shared: Callable[[str], bool]) -> list[Json]:
@@ -173,25 +176,50 @@ def _only(items: list[Json], forms: list[str], is_shared: Callable[[str], bool])
 
 def _paired(removed: list[Json], added: list[Json]) -> Iterator[Pair]:
     """Pair each added item with a similar removed item, if there is one, so that they show as one changed item."""
-    left = {index: (_name(item), set(_facts(item))) for index, item in enumerate(removed) if isinstance(item, dict)}
-    partners: dict[int, int] = {}
-    for position, item in enumerate(added):
-        if isinstance(item, dict) and left:
-            name, facts = _name(item), set(_facts(item))
-            likeness = {
-                index: (bool(name) and name == other_name) + len(facts & others) / max(1, len(facts | others))
-                for index, (other_name, others) in left.items()
-            }
-            if likeness[best := max(likeness, key=likeness.__getitem__)] >= 0.5:
-                partners[position] = best
-                del left[best]
+    partners = _partners(removed, added) if removed and added else {}
     taken = set(partners.values())
     yield from ((item, _ABSENT) for index, item in enumerate(removed) if index not in taken)
     yield from ((removed[partners[at]] if at in partners else _ABSENT, item) for at, item in enumerate(added))
 
 
-def _name(item: Doc) -> list[Json]:
-    return [item[key] for key in sorted(item) if key.lower().endswith(_NAMING)]
+def _partners(removed: list[Json], added: list[Json]) -> dict[int, int]:
+    """By the position of an added item, that of the removed item which is most like it."""
+    left = {index: (_name(item), set(_facts(item))) for index, item in enumerate(removed) if isinstance(item, dict)}
+    # For each name and each fact, the items with it that are still left.
+    holders: dict[object, OrderedDict[int, None]] = defaultdict(OrderedDict)
+    for index, (name, facts) in left.items():
+        for each in (name, *facts):
+            holders[each][index] = None
+    partners: dict[int, int] = {}
+    for position, item in enumerate(added):
+        if not isinstance(item, dict):
+            continue
+        name, facts = _name(item), set(_facts(item))
+        rarest_first = sorted((holders[each] for each in sorted(facts)), key=len)
+        likeness = {
+            index: (bool(name) and name == left[index][0]) + _share_in_common(facts, left[index][1])
+            for index in _first_few([holders[name], *rarest_first] if name else rarest_first)
+        }
+        if likeness and likeness[best := max(likeness, key=likeness.__getitem__)] >= 0.5:
+            partners[position] = best
+            name, facts = left.pop(best)
+            for each in (name, *facts):
+                del holders[each][best]
+    return partners
+
+
+def _first_few(groups: list[OrderedDict[int, None]]) -> list[int]:
+    found = dict.fromkeys(chain.from_iterable(islice(each, _MOST_COMPARED) for each in groups))
+    return sorted(islice(found, _MOST_COMPARED))
+
+
+def _share_in_common(facts: set[tuple[str, str]], others: set[tuple[str, str]]) -> float:
+    shared = len(facts & others)
+    return shared / max(1, len(facts) + len(others) - shared)
+
+
+def _name(item: Doc) -> tuple[str, ...]:
+    return tuple(canonical(item[key]) for key in sorted(item) if key.lower().endswith(_NAMING))
 
 
 def _facts(value: Json, path: str = "") -> Iterator[tuple[str, str]]:

@@ -1,14 +1,17 @@
 """The three-way diff of a Cloud Control resource. A handler may show a value in another form than it was given."""
 
+import math
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
-from undrift.diff.compare import Difference, Walk, pair_items
+from undrift.diff.compare import Difference, Walk
+from undrift.diff.pairing import Fact
 from undrift.drivers.cloud_control.properties import Property
 from undrift.drivers.cloud_control.transforms import matches_as_pattern, transformed
 from undrift.model.paths import Path
-from undrift.model.values import Doc, Json, canonical, is_empty, parse_json
+from undrift.model.values import Doc, Json, canonical, is_empty, parse_json, pick
 from undrift.schema.policies import POLICY
 from undrift.schema.types import Field, ListOf, MapOf, Scalar, Struct, Type
 
@@ -32,12 +35,10 @@ class PropertyWalk(Walk):
         assert isinstance(field, Property)
         if field.write_only and (want is None or not field.create_only or is_empty(have)):
             return have
-        if have is None and want is not None and (want is False if field.default is None else want == field.default):
-            # Many handlers leave out a value that is at its default. Zero is a limit, and not the lack of one.
+        if have is None and want is not None and _may_be_left_out(field, want):
             return None
         if field.has_more_in_aws and want and have and isinstance(field.type, ListOf):
-            item = field.type.item
-            have = [each for each in have if any(self._is_entry(item, wanted, each, path) for wanted in want)]
+            have = self._declared_entries(field.type.item, want, have, path)
         known = len(self.differences)
         target = self.member(field, want, have, path)
         if self.differences[known:] and want is not None and self._is_transformed(field, siblings, want, have, path):
@@ -45,10 +46,32 @@ class PropertyWalk(Walk):
             return have
         return target
 
-    def _is_entry(self, item: Type, want: Json, have: Json, path: Path) -> bool:
-        """Whether an entry of a list of settings is the one that is declared, whatever its value."""
-        name = {key: member for key, member in want.items() if key != "Value"} if isinstance(want, dict) else want
-        return self.is_same(item, name, have, path)
+    def _declared_entries(self, item: Type, want: list[Json], have: list[Json], path: Path) -> list[Json]:
+        """Of a list of settings that AWS shows, those that are declared, whatever their values."""
+        names = [pick(each, each.keys() - {"Value"}) if isinstance(each, dict) else each for each in want]
+        candidates = self.candidates(item, names, have, path)
+        declared: set[int] = set()
+        for position, name in enumerate(names):
+            for index in candidates.of(position):
+                if index not in declared and self.is_same(item, name, have[index], path):
+                    declared.add(index)
+        return [have[index] for index in sorted(declared)]
+
+    def must_be_shown(self, field: Field, want: Json) -> bool:
+        assert isinstance(field, Property)
+        is_loose = field.write_only or field.transform or _may_be_left_out(field, want)
+        return not is_loose and super().must_be_shown(field, want)
+
+    def forms(self, scalar: Scalar, value: Json, path: Path, *, is_wanted: bool) -> Iterable[Fact]:
+        """This allows for each spelling that `_is_same_text` and `_is_same_json` accept."""
+        text = _text(value).lower().rstrip("\n")
+        # An ARN and the name in it end alike.
+        ending = ("ending", re.split("[:/]", text)[-1])
+        if not is_wanted:
+            return [ending, *map(_as_number, (text, *_names_in(text)))]
+        if not text or text.lstrip().startswith(("{", "[")) or str(path[-1]).endswith("Version"):
+            return []
+        return [ending if text.startswith("arn:") else _as_number(text)]
 
     def _is_transformed(self, field: Property, siblings: Doc, want: Json, have: Json, path: Path) -> bool:
         results = transformed(field.transform, siblings, self.spec) if field.transform else ()
@@ -66,15 +89,20 @@ class PropertyWalk(Walk):
                 return not walk.differences
             case MapOf(value), dict(), dict():
                 return all(self.is_same(value, want.get(key), have.get(key), (*path, key)) for key in {*want, *have})
-            case ListOf(item, ordered), list(), list():
+            case ListOf(item) as list_type, list(), list():
 
                 def matches(position: int, index: int) -> bool:
-                    return (position == index or not ordered) and self.is_same(item, want[position], have[index], path)
+                    return self.is_same(item, want[position], have[index], path)
 
-                return len(want) == len(have) == len(pair_items(len(want), len(have), matches))
+                return len(want) == len(have) == len(self.pair(list_type, want, have, path, matches))
             case Scalar(form="string"), str(), str():
                 return _is_same_text(type_, str(path[-1]), want, have)
         return _is_same_json(want, have)
+
+
+def _may_be_left_out(field: Field, want: Json) -> bool:
+    """Many handlers leave out a value that is at its default. Zero is a limit, and not the lack of one."""
+    return want is False if field.default is None else bool(want == field.default)
 
 
 def is_another_choice(want: Doc, have: Doc) -> bool:
@@ -93,8 +121,20 @@ def _is_same_text(scalar: Scalar, name: str, want: str, have: str) -> bool:
 
 
 def _is_arn_of(arn: str, name: str) -> bool:
+    return name in _names_in(arn)
+
+
+def _names_in(arn: str) -> list[str]:
     resource = arn.split(":", 5)[-1]
-    return arn.startswith("arn:") and name in (resource, re.split("[:/]", resource, maxsplit=1)[-1])
+    return [resource, re.split("[:/]", resource, maxsplit=1)[-1]] if arn.startswith("arn:") else []
+
+
+def _as_number(text: str) -> str | float:
+    """The number that text spells, so that 1 and 1.0 are equal, or else the text."""
+    with suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return number
+    return text
 
 
 def _is_same_json(want: Json, have: Json) -> bool:
