@@ -1,5 +1,6 @@
 """A path to a value inside a document. It is a tuple of steps, never a dotted string, because keys have dots."""
 
+from collections.abc import Iterable
 from typing import TypeAlias
 
 from undrift.model.values import Json
@@ -10,6 +11,11 @@ Path: TypeAlias = tuple[str | int, ...]
 
 def is_within(path: Path, root: Path) -> bool:
     return path[: len(root)] == root
+
+
+def roots_of(paths: Iterable[Path]) -> set[Path]:
+    """Each path that one of these is within."""
+    return {path[:length] for path in paths for length in range(len(path) + 1)}
 
 
 def value_at(document: Json, path: Path) -> Json:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from undrift.model.environment import Environment
 from undrift.model.outcome import Outcome, Retrying, Synced, Terminal, Waiting, unfinished
-from undrift.model.values import Doc, timestamp
+from undrift.model.values import Doc, canonical, timestamp
 
 READY = "Ready"
 SYNCED = "ACK.ResourceSynced"
@@ -24,7 +24,9 @@ OBSERVED = "Observed"
 ALREADY_EXISTS, ALREADY_MANAGED, OWNERSHIP_LOST = NOT_OWNED = ("AlreadyExists", "AlreadyManaged", "OwnershipLost")
 # Shown instead of the drifted paths when the whole resource has gone.
 DELETED = "the resource was deleted"
-_MAX_MESSAGE = 2000
+# The names of the fields that are left out of a status, as DynamoDB's 400 KB for an item would not hold them.
+OMITTED = "omittedFields"
+_MAX_MESSAGE, _MAX_BYTES = 2000, 380 * 1024
 
 
 @dataclass(frozen=True)
@@ -68,11 +70,19 @@ def build_status(previous: Doc, version: str, outcome: Outcome, findings: Findin
         conditions[CONTESTED] = contested
     if undeclared := findings.undeclared or _recalled(previous, UNDECLARED):
         conditions[UNDECLARED] = undeclared
-    return {
-        **(previous if findings.fields is None else findings.fields),
-        "observedVersion": version,
-        "conditions": [_written(type_, each, condition(previous, type_), now) for type_, each in conditions.items()],
-    }
+    written = [_written(type_, each, condition(previous, type_), now) for type_, each in conditions.items()]
+    fields = previous if findings.fields is None else findings.fields
+    return _storable({**fields, "observedVersion": version, "conditions": written})
+
+
+def _storable(status: Doc) -> Doc:
+    """Leave out the longest fields until the rest fits, and name them. A security group can have 4,000 rules."""
+    while len(canonical(status)) > _MAX_BYTES:
+        sizes = {name: len(canonical(value)) for name, value in status_fields(status).items() if name != OMITTED}
+        longest = max(sizes, key=sizes.__getitem__)
+        status = {name: value for name, value in status.items() if name != longest}
+        status[OMITTED] = sorted([*status.get(OMITTED, ()), longest])
+    return status
 
 
 def resource_metadata(environment: Environment, **more: str) -> Doc:

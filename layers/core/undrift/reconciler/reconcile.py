@@ -21,6 +21,7 @@ from undrift.reconciler.deletion import call_off_delete, delete, release
 from undrift.reconciler.follow import follow_manifest
 from undrift.reconciler.loop import converge
 from undrift.reconciler.requeue import finish
+from undrift.reconciler.room import TOO_LARGE, require_room
 from undrift.reconciler.runtime import Runtime
 from undrift.reconciler.wait_loop import Turn
 from undrift.store import dynamo
@@ -116,6 +117,17 @@ def _reconcile(
 
 
 def _work(context: ReconcileContext) -> Outcome:
+    """Attempt the row's work, and leave a state that can be stored."""
+    try:
+        outcome = _attempt(context)
+        require_room(context)
+    except dynamo.ItemTooLarge:
+        _drop_uncommitted(context)
+        return TOO_LARGE
+    return outcome
+
+
+def _attempt(context: ReconcileContext) -> Outcome:
     """Do what the row asks for. A failure becomes the outcome, so that it shows in the row's status."""
     _take_in_row(context)
     try:
@@ -124,6 +136,8 @@ def _work(context: ReconcileContext) -> Outcome:
         if context.external.is_deleting or (context.row and context.row.delete):
             return delete(context)
         return _follow(context, context.row) if context.row else release(context)
+    except dynamo.ItemTooLarge:
+        raise
     except Invalid as invalid:
         return Terminal("InvalidManifest", str(invalid))
     except Stop as stop:
@@ -133,14 +147,18 @@ def _work(context: ReconcileContext) -> Outcome:
     except LeaseLost:
         raise
     except Exception as error:
-        # What was not committed is dropped, as if the reconcile had crashed.
         _log.exception("the reconcile of %s failed", context.key)
-        context.lease.revert()
-        context.findings, context.unsaved = Findings(), []
-        _take_in_row(context)
+        _drop_uncommitted(context)
         if isinstance(error, UnreadableItem):
             return Retrying("NewerFormat" if isinstance(error, NewerFormat) else "UnreadableState", str(error))
         return Retrying("InternalError", f"{type(error).__name__} in undrift; see the reconciler's log")
+
+
+def _drop_uncommitted(context: ReconcileContext) -> None:
+    """Go on as if the reconcile had crashed."""
+    context.lease.revert()
+    context.findings, context.unsaved = Findings(), []
+    _take_in_row(context)
 
 
 def _follow(context: ReconcileContext, row: Row) -> Outcome:

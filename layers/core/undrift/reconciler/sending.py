@@ -12,6 +12,7 @@ from undrift.reconciler.claims import claim_refused, claim_writes
 from undrift.reconciler.context import RESERVE_SECONDS, ReconcileContext
 from undrift.reconciler.decide import Start
 from undrift.reconciler.driver import Failed, Progress
+from undrift.reconciler.room import require_room
 from undrift.store.desired import RowChanged
 from undrift.store.state import ClaimTaken
 
@@ -61,6 +62,7 @@ def _record(context: ReconcileContext, observation: object, start: Start, calls:
     if before.is_deleting and context.row and context.row.delete:
         writes.append(context.desired_table.still_deleting(context.row))
     context.state.outputs, context.state.has_intent = replace(context.state.outputs, ready=context.is_serving), True
+    require_room(context)
     try:
         context.commit_with_history(*writes)
     except (ClaimTaken, RowChanged) as refusal:

@@ -17,12 +17,18 @@ Item: TypeAlias = dict[str, dict[str, Any]]
 _TRIES = 8
 # Why a write may be cancelled and succeed a moment later. The SDK retries none of these for a transaction.
 _TRANSIENT = ("TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded", "RequestLimitExceeded")
+# DynamoDB has no error code for this.
+_TOO_LARGE = "has exceeded the maximum allowed size"
 
 
 class ConditionFailed(Exception):
     def __init__(self, item: Item) -> None:
         super().__init__("a condition on the item did not hold")
         self.item = item
+
+
+class ItemTooLarge(Exception):
+    """An item would be over DynamoDB's 400 KB. Nothing was written."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +94,8 @@ def write(client: Any, writes: Sequence[Write]) -> Item:
             if code == "ConditionalCheckFailedException":
                 raise writes[0].refusal(response.get("Item", {})) from None
             reasons = response.get("CancellationReasons", [])
+            if any(_TOO_LARGE in each.get("Message", "") for each in (response["Error"], *reasons)):
+                raise ItemTooLarge from error
             for each, reason in zip(writes, reasons, strict=False):
                 if reason.get("Code") == "ConditionalCheckFailed":
                     raise each.refusal(reason.get("Item", {})) from None

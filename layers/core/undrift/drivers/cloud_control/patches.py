@@ -6,7 +6,7 @@ from undrift.drivers.cloud_control.model import to_model
 from undrift.drivers.cloud_control.unverified import is_fixed_at, write_only_values
 from undrift.drivers.sdk.declaration import Change, Refused
 from undrift.model.outcome import cannot_change
-from undrift.model.paths import Path, is_within, value_at
+from undrift.model.paths import Path, value_at
 from undrift.model.values import Doc, Json
 from undrift.schema.types import ListOf, Struct, Tags, Type
 
@@ -19,11 +19,11 @@ def patch_for(schema: Struct, change: Change) -> list[Doc]:
             raise Refused(cannot_change(f"spec.{schema.spell(*each.path)}"))
     # The read lacks write-only values, so a patch that did not add them again would remove them.
     kept = [each.path for each in write_only_values(schema, spec) if not each.create_only]
-    whole = [each.path for each in change.differences if isinstance(each.want, dict)]
+    whole = {each.path for each in change.differences if isinstance(each.want, dict)}
     paths = {_unit(schema, path, spec, have) for path in (*(each.path for each in change.differences), *kept)}
     patch: list[Doc] = []
     for path in sorted(paths):
-        if not any(other != path and is_within(path, other) for other in paths):
+        if paths.isdisjoint(path[:length] for length in range(len(path))):
             patch += _operations(schema, path, change, is_whole=path in whole)
     # If only a write-only property has left the manifest, any update that lacks it will do.
     unchanged = (name for name in spec if name in have and not schema.fields[name].create_only)

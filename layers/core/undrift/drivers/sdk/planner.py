@@ -10,7 +10,7 @@ from undrift.drivers.sdk.declaration import Change, Facet, Refused, SdkKind
 from undrift.model.observed import Busy, Failed, Observed, UpdateFailure
 from undrift.model.operations import APPROVED, LastApplied, Operation, Stage, Verb
 from undrift.model.outcome import NotReady, Retrying, Terminal, Waiting, cannot_change, sync_required
-from undrift.model.paths import Path, is_within, value_at, with_value_at
+from undrift.model.paths import Path, roots_of, value_at, with_value_at
 from undrift.model.tags import TAGS, ownership_tags
 from undrift.model.values import Doc, digest, pick
 from undrift.reconciler.consistency import Consistency, is_accepted
@@ -75,6 +75,8 @@ class _Planner:
         self.held: list[str] = []
         # The paths of the drift that waits for `sync`.
         self.left_alone: list[Path] = []
+        # The owned paths when `_is_unedited` was last asked, and the roots for which it then held.
+        self._unedited: tuple[Mapping[Path, str], set[Path]] | None = None
 
     def run(self) -> UpdatePlan:
         if busy := self._follow_slow_updates():
@@ -249,11 +251,10 @@ class _Planner:
 
     def _is_unedited(self, root: Path) -> bool:
         """Whether all that is declared at a path has been read back equal before, so that a difference is drift."""
-        declared, owned = (
-            {path: value for path, value in paths.items() if is_within(path, root)}
-            for paths in (self.declared, self.last.owned)
-        )
-        return bool(declared) and declared == owned
+        if self._unedited is None or self._unedited[0] is not self.last.owned:
+            edited = (path for path, _ in self.declared.items() ^ self.last.owned.items())
+            self._unedited = self.last.owned, roots_of(self.declared) - roots_of(edited)
+        return root in self._unedited[1]
 
     def _without_disruptive_repairs(self, facet: Facet, change: Change) -> Change:
         """Leave alone the drift whose repair could do more harm, until `sync` approves it."""

@@ -37,6 +37,8 @@ _PEERS = {
     "UserIdGroupPairs": ("GroupId", "ReferencedGroupInfo"),
 }
 _TEXT = Pattern(r"[\w .:/()#,@\[\]+=&;{}!$*-]{0,255}", "up to 255 letters, digits, spaces and ._-:/()#,@[]+=&;{}!$*")
+# The quota of rules in a group, times that of groups on a network interface, cannot be raised above this.
+_MOST_RULES = 1000
 _SHOWN = (
     *("CidrIpv4", "CidrIpv6", "Description", "FromPort", "IpProtocol", "IsEgress", "PrefixListId"),
     *("SecurityGroupRuleId", "Tags", "ToPort"),
@@ -199,6 +201,16 @@ def _check_new(spec: Doc) -> Iterator[Problem]:
             yield Problem((name,), f"must be {_TEXT.in_words}")
     if spec["GroupName"].startswith("sg-"):
         yield Problem(("name",), "cannot start with sg-")
+    for direction in _DIRECTIONS:
+        rules = spec.get(f"{direction}Rules", ())
+        for peers, family in (("IpRanges", "IPv4"), ("Ipv6Ranges", "IPv6")):
+            singles = {
+                _Single.of(rule, peers, entry[_PEERS[peers][0]]) for rule in rules for entry in rule.get(peers, ())
+            }
+            if len(singles) > _MOST_RULES:
+                limit = f"EC2 allows at most {_MOST_RULES:,} in each direction, and 60 unless the quota is raised"
+                message = f"has {len(singles):,} {family} rules, counting one for each address range; {limit}"
+                yield Problem((f"{direction.lower()}Rules",), message)
 
 
 def _event_keys(request: Doc, response: Doc) -> Iterator[str]:

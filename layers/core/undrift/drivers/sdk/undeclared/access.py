@@ -3,7 +3,7 @@
 import re
 
 from undrift.aws.secret_store import json_object
-from undrift.drivers.sdk.undeclared.settings import Transition, is_policy, is_same
+from undrift.drivers.sdk.undeclared.settings import Transition, compared_as, is_policy
 from undrift.model.values import Json, canonical, is_empty
 from undrift.schema.policies import normalize_statement
 
@@ -38,7 +38,7 @@ def widens_access(change: Transition, *, grants_access: bool = False) -> bool:
     if _LIMITS.search(name):
         return not is_empty(before)
     if grants_access or _GRANTS.search(name):
-        return after != "private" and any(_is_new(each, before) for each in _items(after))
+        return after != "private" and _has_new_grant(before, after)
     return bool(_OPENINGS.search(name)) and _is_on(after) and not _is_on(before)
 
 
@@ -50,9 +50,9 @@ def _items(value: Json) -> list[Json]:
     return value if isinstance(value, list) else [] if is_empty(value) else [value]
 
 
-def _is_new(item: Json, before: Json) -> bool:
-    is_denial = isinstance(item, dict) and item.get("Effect") == "Deny"
-    return not (is_denial or any(is_same(item, each) for each in _items(before)))
+def _has_new_grant(before: Json, after: Json) -> bool:
+    grants = (each for each in _items(after) if not (isinstance(each, dict) and each.get("Effect") == "Deny"))
+    return not set(map(compared_as, grants)) <= set(map(compared_as, _items(before)))
 
 
 def _allows_more(before: Json, after: Json) -> bool:

@@ -1,5 +1,7 @@
 """Settings as a baseline keeps them, and their differences. These functions are pure, and need no schema."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -13,6 +15,8 @@ from undrift.schema.policies import POLICY
 
 # Of a longer field only a digest is kept. Any resource policy fits.
 _LONGEST_FIELD = 24 * 1024
+# In a pattern, brackets around a wildcard make it stand for itself.
+_WILDCARD, _ESCAPED = re.compile(r"[*?\[]"), re.compile(r"\[([*?\[])\]")
 
 
 class Transition(NamedTuple):
@@ -23,15 +27,25 @@ class Transition(NamedTuple):
 
 def without(settings: Doc, paths: Iterable[Ignored]) -> Doc:
     """The settings that no path matches. A list is one setting, so a path that leads into a list matches all of it."""
-    for path in paths:
-        settings = _without(settings, path) or {}
-    return settings
+    paths = list(paths)
+    return (_without(settings, paths) or {}) if paths else settings
 
 
-def _without(value: Json, path: Ignored) -> Json:
-    if not (path and isinstance(value, dict)):
+def _without(value: Json, paths: list[Ignored]) -> Json:
+    if not (all(paths) and isinstance(value, dict)):
         return None
-    members = {key: _without(each, path[1:]) if fnmatchcase(key, path[0]) else each for key, each in value.items()}
+    # Each declared tag has a path, so those that name one key are looked up, and not tried against every key.
+    by_key, by_pattern = defaultdict[str, list[Ignored]](list), defaultdict[str, list[Ignored]](list)
+    for path in paths:
+        if _WILDCARD.search(_ESCAPED.sub("", path[0])):
+            by_pattern[path[0]].append(path[1:])
+        else:
+            by_key[_ESCAPED.sub(r"\1", path[0])].append(path[1:])
+    members = {}
+    for key, member in value.items():
+        matching = (rest for pattern, each in by_pattern.items() if fnmatchcase(key, pattern) for rest in each)
+        below = [*by_key.get(key, ()), *matching]
+        members[key] = _without(member, below) if below else member
     return {key: each for key, each in members.items() if each is not None}
 
 
@@ -78,7 +92,12 @@ def transitions(before: Json, after: Json, path: Path = ()) -> Iterator[Transiti
 
 
 def is_same(first: Json, second: Json) -> bool:
-    return bool(first == second) or canonical(_meaning(first)) == canonical(_meaning(second))
+    return bool(first == second) or compared_as(first) == compared_as(second)
+
+
+def compared_as(value: Json) -> str:
+    """Two values are the same if this is equal."""
+    return canonical(_meaning(value))
 
 
 def is_policy(value: Json) -> bool:

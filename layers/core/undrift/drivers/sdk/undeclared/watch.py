@@ -67,7 +67,8 @@ def _first_baseline(present: Present) -> Baseline | None:
         return None
     # A field that has never been read counts as unwatched, so that its first value is no change.
     unwatched = sorted({*reading.unwatched, *((name,) for name in fields if name not in reading.fields)})
-    return Baseline(reading.settings, unwatched, fields, present.context.now, reading.unread)
+    still_open = (present.context.external.baseline or Baseline()).changes
+    return Baseline(reading.settings, unwatched, fields, present.context.now, reading.unread, still_open)
 
 
 def _with_events_kept(context: ReconcileContext, baseline: Baseline) -> Baseline:
