@@ -102,15 +102,21 @@ def parse_documents(data: bytes) -> Iterator[Document | Unreadable]:
     try:
         text, repeats = _decode(data), _Repeats()
         _refuse_large_manifests(text)
-        roots = (root for line, part in _parts(_json_as_yaml(text)) for root in parse_nodes(part, line))
-        for count, root in enumerate(roots, 1):
+        parts = list(islice(_parts(_json_as_yaml(text)), MAX_DOCUMENTS + 1))
+        if len(parts) > MAX_DOCUMENTS:
+            raise Unreadable(parts[-1][0], _too_many())
+        for count, root in enumerate((root for line, part in parts for root in parse_nodes(part, line)), 1):
             if count > MAX_DOCUMENTS:
-                raise Unreadable(root.line, f"more than {MAX_DOCUMENTS:,} documents, the limit for one input; split it")
+                raise Unreadable(root.line, _too_many())
             builder = _Builder(repeats)
             if (value := builder.build(root, ())) is not None or builder.faults:
                 yield Document(value, builder.lines, tuple(builder.faults.values()))
     except Unreadable as fault:
         yield fault
+
+
+def _too_many() -> str:
+    return f"more than {MAX_DOCUMENTS:,} documents, the limit for one input; split it"
 
 
 def encoding_of(data: bytes) -> str:

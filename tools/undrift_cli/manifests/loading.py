@@ -26,6 +26,8 @@ from undrift_cli.manifests.variables import with_variables
 from undrift_cli.packaging.local_code import Package, Packager
 from undrift_cli.render.output import warn
 
+_MOST_SHOWN = 1000
+
 
 @dataclass(frozen=True)
 class Loaded(Declared):
@@ -129,8 +131,7 @@ class _Loader:
                 errors += [(str(source), fault.line, fault.message) for fault in each.faults]
                 problems = self._take(source, each) if all(fault.contained for fault in each.faults) else []
                 errors += [(str(source), each.line(problem.path), str(problem)) for problem in problems]
-        for name, line, message in sorted(errors):
-            warn(f"{name}:{line}: {message}")
+        _report(errors)
         self._report_unsupported()
         if errors:
             raise UserError(f"{len(errors)} problem{'s' * (len(errors) > 1)} in the manifests; nothing was written.")
@@ -173,6 +174,13 @@ class _Loader:
             warn(f"{source}:{document.line(each.path)}: warning: {each}")
         self.advice += [f"{source}:{document.line(each.path)}: warning: {each}" for each in loaded.advice]
         return problems
+
+
+def _report(errors: list[tuple[str, int, str]]) -> None:
+    for name, line, message in sorted(errors)[:_MOST_SHOWN]:
+        warn(f"{name}:{line}: {message}")
+    if len(errors) > _MOST_SHOWN:
+        warn(f"... and {len(errors) - _MOST_SHOWN} more")
 
 
 def _is_misspelt(kind_id: str) -> bool:
