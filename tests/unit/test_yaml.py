@@ -3,7 +3,7 @@
 import pytest
 
 from undrift_cli.main import run
-from undrift_cli.manifests import documents, yaml12
+from undrift_cli.manifests import documents, nodes, yaml12
 from undrift_cli.manifests.documents import parse_documents
 
 
@@ -45,7 +45,7 @@ def test_only_a_document_that_needs_it_goes_to_the_slow_parser_and_lines_stay_ri
     *read, fault = parse_documents(b"a: 1\n---\n---\n# note\n---\n\na: [::1]\n--- # note\na: 3\n---\na: *b\n")
     assert [each.line(("a",)) for each in read] == [1, 7, 9]
     assert (fault.line, str(fault)) == (11, "not valid YAML: found undefined alias 'b'")
-    assert slow == ["---\n\na: [::1]\n", "---\na: *b\n"]
+    assert slow == ["---\n\na: [::1]\n"]
 
 
 @pytest.mark.parametrize("filler", ["---\n", "# note\n", "\n", "--- # note\n...\n"])
@@ -71,6 +71,12 @@ def test_more_documents_than_could_be_manifests_are_refused(monkeypatch):
     monkeypatch.setattr(documents, "MAX_DOCUMENTS", 1000)
     (fault,) = parse_documents(b"--- a\n" * 1001)
     assert (fault.line, str(fault)) == (1001, "more than 1,000 documents, the limit for one input; split it")
+
+
+def test_a_list_of_more_values_than_manifests_could_have_is_refused(monkeypatch):
+    monkeypatch.setattr(nodes, "MAX_EVENTS", 1000)
+    (fault,) = parse_documents(f"items: [{'a,' * 1000}]".encode())
+    assert "more than 1,000 keys, values and brackets" in str(fault)
 
 
 def test_a_flood_of_problems_is_cut_short_and_counted(tmp_path, capsys):

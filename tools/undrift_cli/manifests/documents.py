@@ -84,6 +84,15 @@ class Document:
         faults = tuple(each for each in self.faults if each.path[: len(root)] == root)
         return replace(self, value=self.value[step], faults=faults, root=root)
 
+    def items(self) -> Iterator["Document"]:
+        """For a list: `at` of each item, with one pass over the faults."""
+        by_root: dict[Path, list[Fault]] = {}
+        for fault in self.faults:
+            by_root.setdefault(fault.path[: len(self.root) + 1], []).append(fault)
+        for index, value in enumerate(self.value):
+            root = (*self.root, index)
+            yield Document(value, self.lines, tuple(by_root.get(root, ())), root)
+
     @property
     def too_deep(self) -> bool:
         return any(each.message == TOO_DEEP for each in self.faults)

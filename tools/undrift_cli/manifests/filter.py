@@ -14,7 +14,14 @@ from undrift.manifest.annotations import GROUP
 from undrift.manifest.reading import code_path
 from undrift.model.problems import Invalid
 from undrift.model.values import Doc, Json
-from undrift_cli.manifests.documents import MAX_DOCUMENT_BYTES, Document, Unreadable, encoding_of, parse_documents
+from undrift_cli.manifests.documents import (
+    MAX_DOCUMENT_BYTES,
+    MAX_DOCUMENTS,
+    Document,
+    Unreadable,
+    encoding_of,
+    parse_documents,
+)
 from undrift_cli.manifests.groups import is_foreign
 from undrift_cli.manifests.sources import Source
 
@@ -187,7 +194,10 @@ def _filter_list(document: Document) -> Iterator[Filtered]:
 
 
 def _filter_items(items: Document, implied: Doc) -> Iterator[Filtered]:
-    for item in map(items.at, range(len(items.value))):
+    if len(items.value) > MAX_DOCUMENTS:
+        yield Unreadable(items.line(()), f"more than {MAX_DOCUMENTS:,} items, the limit for one list; split it")
+        return
+    for item in items.items():
         yield from _filter_document(replace(item, value=implied | item.value) if implied else item, "")
 
 

@@ -21,6 +21,8 @@ UNQUOTED = "put quotes around a value with {{resolve:...}}, or YAML takes its br
 # Far above a manifest's limit, because a document that is only skipped, such as a CRD, may be deeper. A parser's work
 # on each token grows with the number of open brackets.
 MAX_BRACKETS, _MAX_OPEN = 100, 500
+# A List that fills a file with manifests has about half as many.
+MAX_EVENTS = 2_000_000
 # What YAML 1.2 takes for other things than text, if it has no quotes. `no`, `on`, `1:30` and dates are text.
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL"), NULL),
@@ -32,7 +34,6 @@ _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?")
 _MISREAD = re.compile(
     r"""
     [&*](?<![^\s\[{,:?][&*])[\w-]+[?:%@`]   # It ends an anchor's name at one of these.
-    | \?(?<![^\s\[{,]\?)\S                  # In brackets, it takes this for the start of a key.
     | [\x85\u2028\u2029\ufeff]              # It counts these as lines, or skips them.
     """,
     re.VERBOSE,
@@ -72,7 +73,7 @@ def parse_nodes(text: str, first_line: int) -> Iterator[Node]:
             for root in _compose(iter(yaml.CBaseLoader(text).get_event, None), first_line, is_libyaml=True):
                 yield root
                 done += 1
-        except (yaml.YAMLError, UnicodeError, Unreadable):
+        except (yaml.YAMLError, UnicodeError):
             pass
         else:
             return
@@ -89,7 +90,7 @@ def _compose(events: Iterable[Any], first_line: int, *, is_libyaml: bool = False
     around: list[list[Node]] = []
     brackets = 0
     node: Node
-    for event in events:
+    for event in _within_limit(events, first_line):
         match type(event).__name__:
             case "ScalarEvent":
                 if brackets and is_libyaml and not (event.value or event.style):
@@ -120,6 +121,13 @@ def _compose(events: Iterable[Any], first_line: int, *, is_libyaml: bool = False
         if event.anchor is not None:
             # A name may be used again, as templates do in a loop.
             anchors[event.anchor] = node
+
+
+def _within_limit(events: Iterable[Any], first_line: int) -> Iterator[Any]:
+    remaining = iter(events)
+    yield from islice(remaining, MAX_EVENTS)
+    if next(remaining, None) is not None:
+        raise Unreadable(first_line, f"this document has more than {MAX_EVENTS:,} keys, values and brackets; split it")
 
 
 def _scalar_tag(event: Any) -> str:
