@@ -74,3 +74,16 @@ def test_any_item_that_dynamodb_finds_too_large_is_terminal(world, what):
     world.fail("TransactWriteItems", "ValidationException", f"{what} has exceeded the maximum allowed size", times=1)
     world.apply(queue())
     assert world.state(key_of(queue())) == "Terminal: TooLarge"
+
+
+def test_a_manifest_with_more_references_than_one_invocation_can_record_goes_on_in_the_next(world):
+    def slow_write(sent):
+        world.now += 10 if sent.operation == "TransactWriteItems" else 0
+
+    world.before_hooks.append(slow_write)
+    key = world.push(queue(tags={f"k{n}": f"{{{{resolve:ref:sqs.Queue/q{n}:arn}}}}" for n in range(30)}))
+    world.step()
+    assert 0 < len(world.record(key)["links"]) < 30
+    world.before_hooks.remove(slow_write)
+    world.run()
+    assert (world.state(key), len(world.record(key)["links"])) == ("Waiting: ReferenceNotFound", 30)

@@ -1,6 +1,7 @@
 """What is wrong with a manifest, and where. The CLI shows a problem's file and line; a reconcile puts it in status."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -30,6 +31,10 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     by_folded = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(word.lower(), by_folded, n=1)
     return f"; did you mean {by_folded[nearest[0]]}?" if nearest else ""
+
+
+def repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
 
 
 def some_of(names: list[str], most: int = 5) -> str:

@@ -13,6 +13,7 @@ from undrift.reconciler.claims import other_owner
 from undrift.reconciler.context import ReconcileContext
 from undrift.reconciler.driver import Step, Use
 from undrift.reconciler.references import awaiting, link_to
+from undrift.reconciler.resolution import EDGE_SECONDS
 
 # For this long, a resource that undrift does not know is waited for, as the same apply may be about to create it.
 _GRACE_SECONDS = 30
@@ -61,6 +62,7 @@ def _refusal(context: ReconcileContext, use: Use, environment: Environment) -> N
     noun = use.privilege.noun
     context.state.refused_since = since = context.state.refused_since or context.now
     if context.runtime.policy.enables(use.kind) and not context.dry_run:
+        context.need_time(EDGE_SECONDS)
         link_to(context, awaiting(_claim(context, use, environment)))
         state = _state_of_owner(context, use, environment)
         is_on_its_way = state is not None and not (state.outputs.values or state.outputs.stuck)

@@ -20,6 +20,8 @@ from undrift.schema.reading import SpecReader
 from undrift.schema.types import Reference
 from undrift.store.state import Dependant, TargetChanged
 
+# Each edge is a write, and a manifest may need thousands. With less time left, the next reconcile goes on.
+EDGE_SECONDS = 5
 _STUCK = "ReferenceTerminal"
 # The member under which `require_target` adds its link to a spec.
 _REQUIRED = "#required"
@@ -41,7 +43,9 @@ def resolve(
     note_followed(context, by_field)
     # The edge goes in before the target is read. A target that changes after that read will find it.
     for target in sorted(targets):
-        link_to(context, target)
+        if target not in state.links:
+            context.need_time(EDGE_SECONDS)
+            link_to(context, target)
     others = context.states_of(targets)
     in_cycle = waiting_for_row(context, others)
 
@@ -146,6 +150,7 @@ def _acquire(
     not_ready, is_moving = Waiting(NOT_READY, f"waiting for {target}", CEILING), bool(before and other.retiring)
     if not outputs.values or ((is_to_create or is_moving) and not (outputs.ready or waits_for_row)):
         return Waiting(_STUCK, f"{target} cannot become ready; see its status", CEILING) if outputs.stuck else not_ready
+    context.need_time(EDGE_SECONDS)
     table, state.links[target] = context.state_table, uid
     if is_moving and target != context.key:
         state.moving_from = sorted({*moving_from, target})

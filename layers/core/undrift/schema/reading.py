@@ -92,6 +92,11 @@ class SpecReader:
                 return {key: self.resolved(item, each, (*at, key), value_of) for key, each in value.items()}
         return self.read(type_, map_links(value, value_of), at)
 
+    @property
+    def _gives_advice(self) -> bool:
+        """Finding the nearest choice is slow, and a generated list may have one mistake thousands of times."""
+        return len(self.problems) < 100
+
     def _complain(self, at: Path, message: str, *, unknown: bool = False) -> None:
         self.problems.append(Problem(at, message, unknown))
 
@@ -117,7 +122,7 @@ class SpecReader:
         if value == "" or scalar.form in ("blob", "boolean"):
             return value
         if scalar.choices and value not in scalar.choices:
-            advice = suggestion(value, scalar.choices) or f"; the choices are {', '.join(scalar.choices)}"
+            advice = _advice_on_choice(value, scalar) if self._gives_advice else ""
             self._complain(at, f"unknown value {value!r}{advice}", unknown=True)
         size, unit = (len(value), " characters long") if isinstance(value, str) else (value, "")
         if scalar.minimum is not None and size < scalar.minimum:
@@ -262,7 +267,8 @@ class SpecReader:
         for key, item in value.items():
             member = names.get(key) if struct.exact else members.get(folded(key))
             if member is None:
-                self._complain((*at, key), _why_unknown(struct, key, names), unknown=True)
+                why = _why_unknown(struct, key, names) if self._gives_advice else "unknown field"
+                self._complain((*at, key), why, unknown=True)
             elif item is None:
                 continue
             elif member in given:
@@ -304,6 +310,10 @@ class SpecReader:
         elif not NAME.fullmatch(name):
             self._complain((*at, "from", "name"), f"expected the metadata.name of a {chosen.kind}")
         return Link(ResourceId(namespace, chosen.kind, name), chosen)
+
+
+def _advice_on_choice(value: str, scalar: Scalar) -> str:
+    return suggestion(value, scalar.choices) or f"; the choices are {', '.join(scalar.choices)}"
 
 
 def _why_unknown(struct: Struct, key: str, names: Collection[str]) -> str:

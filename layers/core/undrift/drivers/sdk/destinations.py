@@ -8,7 +8,7 @@ from undrift.aws.api import Call
 from undrift.drivers.sdk.declaration import Change
 from undrift.drivers.sdk.stack_names import is_stacks_own
 from undrift.drivers.services import DESTINATIONS
-from undrift.model.problems import Problem
+from undrift.model.problems import Problem, repeated
 from undrift.model.templates import DYNAMIC
 from undrift.model.values import Doc, Json, is_empty
 
@@ -59,6 +59,5 @@ def write_entries(
 
 
 def check_unique(field: str, entries: list[Doc], key: str) -> Iterator[Problem]:
-    names = [each[key] for each in entries]
-    for name in sorted({each for each in names if names.count(each) > 1}):
+    for name in sorted(repeated(each[key] for each in entries)):
         yield Problem((field,), f"has {name} twice")

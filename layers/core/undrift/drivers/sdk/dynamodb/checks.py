@@ -19,7 +19,7 @@ from undrift.drivers.sdk.dynamodb import (
 from undrift.drivers.sdk.dynamodb.settings import POLICY, TTL
 from undrift.manifest.limits import too_long
 from undrift.model.paths import Path
-from undrift.model.problems import Problem
+from undrift.model.problems import Problem, repeated
 from undrift.model.values import Doc
 from undrift.schema.naming import ack_name
 
@@ -76,7 +76,7 @@ def _sizes(spec: Doc) -> Iterator[Problem]:
 
 
 def _repeats(at: Path, names: list[str]) -> Iterator[Problem]:
-    return (Problem(at, f"{name} is given twice") for name in dict.fromkeys(names) if names.count(name) > 1)
+    return (Problem(at, f"{name} is given twice") for name in repeated(names))
 
 
 def _keys(spec: Doc, parts: list[tuple[Path, Doc]]) -> Iterator[Problem]:

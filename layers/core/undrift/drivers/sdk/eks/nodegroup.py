@@ -16,7 +16,7 @@ from undrift.model.observed import Observed
 from undrift.model.outcome import cannot_change
 from undrift.model.paths import value_at
 from undrift.model.problems import Problem
-from undrift.model.values import Doc, compact, pick
+from undrift.model.values import Doc, canonical, compact, pick
 from undrift.schema.shapes import Rule
 from undrift.schema.types import BOOLEAN, KEEP, Pattern, Reference, one_of
 
@@ -67,14 +67,14 @@ def _write_scaling(change: Change) -> Iterator[Call]:
 def _write_scheduling(change: Change) -> Iterator[Call]:
     labels, old_labels = (each.get("labels", {}) for each in (change.target, change.observed.spec))
     taints, old_taints = (each.get("taints", []) for each in (change.target, change.observed.spec))
-    kept = [(each.get("key"), each.get("effect")) for each in taints]
+    kept, old = {(each.get("key"), each.get("effect")) for each in taints}, set(map(canonical, old_taints))
     payloads: dict[str, Doc] = {
         "labels": {
             "addOrUpdateLabels": {key: value for key, value in labels.items() if old_labels.get(key) != value},
             "removeLabels": sorted(old_labels.keys() - labels.keys()),
         },
         "taints": {
-            "addOrUpdateTaints": [each for each in taints if each not in old_taints],
+            "addOrUpdateTaints": [each for each in taints if canonical(each) not in old],
             "removeTaints": [each for each in old_taints if (each.get("key"), each.get("effect")) not in kept],
         },
     }
