@@ -66,10 +66,7 @@ def test_a_state_that_no_item_could_hold_is_terminal_and_its_advice_works(world)
     assert not world.user_desired.get([key])
 
 
-@pytest.mark.parametrize(
-    "message",
-    ["Item size has exceeded the maximum allowed size", "Item size to update has exceeded the maximum allowed size"],
-)
+@pytest.mark.parametrize("what", ["Item size", "Item size to update"])
 def test_any_item_that_dynamodb_finds_too_large_is_terminal(world, what):
     world.fail("TransactWriteItems", "ValidationException", f"{what} has exceeded the maximum allowed size", times=1)
     world.apply(queue())
@@ -81,7 +78,7 @@ def test_a_manifest_with_more_references_than_one_invocation_can_record_goes_on_
         world.now += 10 if sent.operation == "TransactWriteItems" else 0
 
     world.before_hooks.append(slow_write)
-    key = world.push(queue(tags={f"k{n}": f"{{{{resolve:ref:sqs.Queue/q{n}:arn}}}}" for n in range(30)}))
+    key = world.push(queue(tags={f"k{n}": f"{{{{resolve:ref:queue/q{n}:arn}}}}" for n in range(30)}))
     world.step()
     assert 0 < len(world.record(key)["links"]) < 30
     world.before_hooks.remove(slow_write)

@@ -1,8 +1,10 @@
 """From `-f` arguments to checked manifests. Every problem in every file is reported at once."""
 
+import gc
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -101,6 +103,18 @@ def load_for_deletion(
     return _Loader(namespace, check, fill, skip_unsupported).load(paths).manifests
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Nearly all that loading makes is kept, and the collector would go through it again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @dataclass
 class _Loader:
     namespace: str | None
@@ -114,13 +128,14 @@ class _Loader:
     first_seen: dict[ResourceId, str] = field(default_factory=dict)
     advice: list[str] = field(default_factory=list)
 
+    @_without_garbage_collection()
     def load(self, paths: Sequence[str]) -> Input:
         errors: list[tuple[str, int, str]] = []
         gaps: dict[str, str] = {}
-        with_objects: set[Path] = set()
+        files_with_objects: set[Path] = set()
         for source, each in filter_input(find_sources(paths)):
             if source.path and not isinstance(each, Gap) and each != NO_MANIFEST:
-                with_objects.update(Path(os.path.normpath(source.path.absolute())).parents)
+                files_with_objects.add(source.path)
             if isinstance(each, Gap):
                 gaps[str(source)] = each.why
             elif isinstance(each, Skipped):
@@ -140,6 +155,7 @@ class _Loader:
             raise UserError(f"Nothing was written. {advice} {OTHER_TYPES}")
         if not self.loaded:
             raise UserError(f"No manifests were found in {', '.join(paths)}.")
+        with_objects = {up for each in files_with_objects for up in Path(os.path.normpath(each.absolute())).parents}
         for folder in (Path(each) for each in paths if each != "-" and Path(each).is_dir()):
             if Path(os.path.normpath(folder.absolute())) not in with_objects:
                 gaps.setdefault(str(folder), "holds no manifest")

@@ -7,6 +7,7 @@ libyaml parses most documents. It knows only YAML 1.1's syntax, so a document th
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -30,14 +31,10 @@ _WORDS = {
     "<<": MERGE,
 }
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?")
-# Where libyaml may give another value than YAML 1.2 does, and no error. A needless match costs only time.
-_MISREAD = re.compile(
-    r"""
-    [&*](?<![^\s\[{,:?][&*])[\w-]+[?:%@`]   # It ends an anchor's name at one of these.
-    | [\x85\u2028\u2029\ufeff]              # It counts these as lines, or skips them.
-    """,
-    re.VERBOSE,
-)
+# Where libyaml would give another value than YAML 1.2 does, and no error: it ends an anchor's name at some signs, and
+# takes some characters for line breaks, or skips them. A needless match costs only time.
+_ODD_ANCHOR = re.compile(r"[&*](?<![^\s\[{,:?][&*])[\w-]+[?:%@`]")
+_ODD_CHARACTERS = "\x85\u2028\u2029\ufeff"
 
 
 class Unreadable(Exception):
@@ -68,7 +65,7 @@ Node: TypeAlias = ScalarNode | CollectionNode
 def parse_nodes(text: str, first_line: int) -> Iterator[Node]:
     """The root of each document. Raises Unreadable."""
     done = 0
-    if yaml.__with_libyaml__ and not _MISREAD.search(text):
+    if yaml.__with_libyaml__ and not (_ODD_ANCHOR.search(text) or any(each in text for each in _ODD_CHARACTERS)):
         try:
             for root in _compose(iter(yaml.CBaseLoader(text).get_event, None), first_line, is_libyaml=True):
                 yield root
@@ -131,11 +128,14 @@ def _within_limit(events: Iterable[Any], first_line: int) -> Iterator[Any]:
 
 
 def _scalar_tag(event: Any) -> str:
-    if event.tag is not None and event.tag != "!":
-        return str(event.tag)
-    if event.tag is None and not event.implicit[0]:
-        return TEXT
-    return _WORDS.get(event.value) or (NUMBER if _NUMBER.fullmatch(event.value) else TEXT)
+    if event.tag is None:
+        return _plain_tag(event.value) if event.implicit[0] else TEXT
+    return _plain_tag(event.value) if event.tag == "!" else str(event.tag)
+
+
+@lru_cache(maxsize=1024)
+def _plain_tag(text: str) -> str:
+    return _WORDS.get(text) or (NUMBER if _NUMBER.fullmatch(text) else TEXT)
 
 
 def _alias(event: Any, anchors: dict[str, Node], first_line: int) -> Node:

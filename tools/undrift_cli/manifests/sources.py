@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from undrift.client.errors import UserError
@@ -24,7 +25,7 @@ class Source:
     def __str__(self) -> str:
         return str(self.path or "<stdin>")
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         """What its relative paths start from. A pipe, as in `-f <(helm template .)`, has no folder of its own."""
         return self.path.parent if self.path and (self.found or self.path.is_file()) else Path()

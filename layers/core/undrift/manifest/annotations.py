@@ -159,6 +159,8 @@ def _from_several(inventory: Inventory, keys: AdoptionKeys, fields: Doc) -> str:
 
 
 def _ignored(kind: KindInfo, text: Json) -> tuple[Ignored, ...]:
+    if text == "":
+        return ()
     try:
         paths = read_paths(kind.schema, text if isinstance(text, str) else ",".join(map(str, text or ())))
     except (TypeError, ValueError) as error:

@@ -140,6 +140,8 @@ def _read_spec(reader: SpecReader, schema: Struct, given: Json) -> Json:
 
 def _certain(problems: list[Problem], kind: KindInfo, spec: Doc) -> list[Problem]:
     """Leave out what may be due to a `ref` in a string. The reconciler checks again, once it has the value."""
+    if not problems:
+        return []
     unknown = [kind.schema.fields[name] for name, value in spec.items() if has_links_in_text(value)]
     if any(each.create_only for each in unknown):
         # Such a field often says which other fields apply, as a key schema or a queue's type does.
@@ -165,7 +167,7 @@ def check_size(document: Json) -> None:
     level = [document]
     for _ in range(MAX_DEPTH + 1):
         containers = [
-            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, (dict, list))
         ]
         if not containers:
             break
@@ -229,7 +231,7 @@ def code_path(document: Json, kinds: Mapping[str, KindInfo]) -> tuple[str, str, 
 
 
 def _kind_id(document: Doc) -> str:
-    service = re.split(r"[./]", str(document.get("apiVersion")))[0]
+    service = str(document.get("apiVersion")).partition("/")[0].partition(".")[0]
     return f"{service}.{document.get('kind')}"
 
 

@@ -71,7 +71,8 @@ def substitute_all(value: Json, pattern: re.Pattern[str], lookup: Lookup, at: Pa
         result = {}
         for key, member in value.items():
             path = (*at, key)
-            if (name := substitute_all(key, pattern, lookup, path, problems)) in result:
+            name = substitute_all(key, pattern, lookup, path, problems) if OPENING in key else key
+            if name in result:
                 problems.append(Problem(path, f"the key {name} appears twice once values are filled in"))
             result[name] = substitute_all(member, pattern, lookup, path, problems)
         return result
