@@ -22,9 +22,9 @@ def run(_):
     show("undrift --help, ms", round(found["help"] * 1000))
     show("import boto3, ms", round(found["boto3"] * 1000))
     show("the one over the other", found["help"] / found["boto3"], 1)
-    with tempfile.TemporaryDirectory() as scratch:
-        _validate(Path(scratch))
-        _plan(Path(scratch))
+    for measure in (_validate, _plan):
+        with tempfile.TemporaryDirectory() as scratch:
+            measure(Path(scratch))
 
 
 def _validate(folder):
