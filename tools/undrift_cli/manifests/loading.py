@@ -1,8 +1,10 @@
 """From `-f` arguments to checked manifests. Every problem in every file is reported at once."""
 
+import gc
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -25,6 +27,8 @@ from undrift_cli.manifests.sources import Source, find_sources
 from undrift_cli.manifests.variables import with_variables
 from undrift_cli.packaging.local_code import Package, Packager
 from undrift_cli.render.output import warn
+
+_MOST_SHOWN = 1000
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,18 @@ def load_for_deletion(
     return _Loader(namespace, check, fill, skip_unsupported).load(paths).manifests
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Nearly all that loading makes is kept, and the collector would go through it again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @dataclass
 class _Loader:
     namespace: str | None
@@ -112,13 +128,14 @@ class _Loader:
     first_seen: dict[ResourceId, str] = field(default_factory=dict)
     advice: list[str] = field(default_factory=list)
 
+    @_without_garbage_collection()
     def load(self, paths: Sequence[str]) -> Input:
         errors: list[tuple[str, int, str]] = []
         gaps: dict[str, str] = {}
-        with_objects: set[Path] = set()
+        files_with_objects: set[Path] = set()
         for source, each in filter_input(find_sources(paths)):
             if source.path and not isinstance(each, Gap) and each != NO_MANIFEST:
-                with_objects.update(Path(os.path.normpath(source.path.absolute())).parents)
+                files_with_objects.add(source.path)
             if isinstance(each, Gap):
                 gaps[str(source)] = each.why
             elif isinstance(each, Skipped):
@@ -129,8 +146,7 @@ class _Loader:
                 errors += [(str(source), fault.line, fault.message) for fault in each.faults]
                 problems = self._take(source, each) if all(fault.contained for fault in each.faults) else []
                 errors += [(str(source), each.line(problem.path), str(problem)) for problem in problems]
-        for name, line, message in sorted(errors):
-            warn(f"{name}:{line}: {message}")
+        _report(errors)
         self._report_unsupported()
         if errors:
             raise UserError(f"{len(errors)} problem{'s' * (len(errors) > 1)} in the manifests; nothing was written.")
@@ -139,6 +155,7 @@ class _Loader:
             raise UserError(f"Nothing was written. {advice} {OTHER_TYPES}")
         if not self.loaded:
             raise UserError(f"No manifests were found in {', '.join(paths)}.")
+        with_objects = {up for each in files_with_objects for up in Path(os.path.normpath(each.absolute())).parents}
         for folder in (Path(each) for each in paths if each != "-" and Path(each).is_dir()):
             if Path(os.path.normpath(folder.absolute())) not in with_objects:
                 gaps.setdefault(str(folder), "holds no manifest")
@@ -173,6 +190,13 @@ class _Loader:
             warn(f"{source}:{document.line(each.path)}: warning: {each}")
         self.advice += [f"{source}:{document.line(each.path)}: warning: {each}" for each in loaded.advice]
         return problems
+
+
+def _report(errors: list[tuple[str, int, str]]) -> None:
+    for name, line, message in sorted(errors)[:_MOST_SHOWN]:
+        warn(f"{name}:{line}: {message}")
+    if len(errors) > _MOST_SHOWN:
+        warn(f"... and {len(errors) - _MOST_SHOWN} more")
 
 
 def _is_misspelt(kind_id: str) -> bool:

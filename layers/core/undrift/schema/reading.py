@@ -92,6 +92,11 @@ class SpecReader:
                 return {key: self.resolved(item, each, (*at, key), value_of) for key, each in value.items()}
         return self.read(type_, map_links(value, value_of), at)
 
+    @property
+    def _gives_advice(self) -> bool:
+        """Finding the nearest choice is slow, and a generated list may have one mistake thousands of times."""
+        return len(self.problems) < 100
+
     def _complain(self, at: Path, message: str, *, unknown: bool = False) -> None:
         self.problems.append(Problem(at, message, unknown))
 
@@ -117,7 +122,7 @@ class SpecReader:
         if value == "" or scalar.form in ("blob", "boolean"):
             return value
         if scalar.choices and value not in scalar.choices:
-            advice = suggestion(value, scalar.choices) or f"; the choices are {', '.join(scalar.choices)}"
+            advice = _advice_on_choice(value, scalar) if self._gives_advice else ""
             self._complain(at, f"unknown value {value!r}{advice}", unknown=True)
         size, unit = (len(value), " characters long") if isinstance(value, str) else (value, "")
         if scalar.minimum is not None and size < scalar.minimum:
@@ -256,14 +261,14 @@ class SpecReader:
     def _struct(self, struct: Struct, value: Json, at: Path) -> Json:
         if not self._is(dict, value, at):
             return None
-        names = {name: member for member, each in struct.fields.items() for name in _names(each)}
-        members = {folded(name): member for name, member in names.items()}
+        names, members = struct.by_name, struct.by_folded_name
         result: Doc = {}
         given: dict[str, str] = {}
         for key, item in value.items():
             member = names.get(key) if struct.exact else members.get(folded(key))
             if member is None:
-                self._complain((*at, key), _why_unknown(struct, key, names), unknown=True)
+                why = _why_unknown(struct, key, names) if self._gives_advice else "unknown field"
+                self._complain((*at, key), why, unknown=True)
             elif item is None:
                 continue
             elif member in given:
@@ -273,9 +278,9 @@ class SpecReader:
                 result[member] = self._member(struct.fields[member], key, item, (*at, key))
         for member, each in struct.fields.items():
             if each.required and member not in given:
-                self._complain(at, f"{' or '.join(_names(each))} is required")
+                self._complain(at, f"{' or '.join(each.names)} is required")
             elif each.required and not struct.exact and (result[member] == "" or is_empty(value[given[member]])):
-                self._complain(at, f"{' or '.join(_names(each))} is empty")
+                self._complain(at, f"{' or '.join(each.names)} is empty")
         return result
 
     def _member(self, field: Field, key: str, value: Json, at: Path) -> Json:
@@ -307,6 +312,10 @@ class SpecReader:
         return Link(ResourceId(namespace, chosen.kind, name), chosen)
 
 
+def _advice_on_choice(value: str, scalar: Scalar) -> str:
+    return suggestion(value, scalar.choices) or f"; the choices are {', '.join(scalar.choices)}"
+
+
 def _why_unknown(struct: Struct, key: str, names: Collection[str]) -> str:
     if key in struct.read_only:
         return "is read-only: AWS sets it, so leave it out"
@@ -314,7 +323,3 @@ def _why_unknown(struct: Struct, key: str, names: Collection[str]) -> str:
         return "unknown field; a template's Type is spec.type, and its Properties go directly under spec.properties"
     advice = suggestion(key, names) or (f"; the fields here are {', '.join(names)}" if 0 < len(names) < 5 else "")
     return f"unknown field{advice}"
-
-
-def _names(field: Field) -> list[str]:
-    return [field.name, field.reference.name] if field.reference else [field.name]
