@@ -63,8 +63,8 @@ def test_import_does_not_read_what_has_a_manifest_and_the_fleets_history_comes_i
     world.apply(queue("shared"), *group("a"))
     assert calls_of(world, "import", "queue") == {"ListQueues": 1, "BatchGetItem": 2}
     assert world.printed.err.count("it has a manifest already") == 11
-    assert calls_of(world, "history", "-A") == {"Query": 2, "BatchGetItem": 1, "GetItem": 1}
-    assert calls_of(world, "report", "-o", "json") == {"Query": 2, "BatchGetItem": 4, "GetItem": 1, "Scan": 1}
+    assert calls_of(world, "history", "-A") == {"Query": 2, "BatchGetItem": 2}
+    assert calls_of(world, "report", "-o", "json") == {"Query": 2, "BatchGetItem": 5, "Scan": 1}
 
 
 def referring(name, target):

@@ -5,11 +5,13 @@ import json
 import pytest
 
 from tests.examples.dynamodb import stream, table
+from tests.examples.ssm import NAME, parameter_of
 from tests.support import cloud_control
 from tests.support.manifests import key_of, queue
 from undrift.drivers.cloud_control.declaration import declare
 from undrift.drivers.registry import KINDS
 
+EXPIRATION = {"Type": "Expiration", "Version": "1.0", "Attributes": {"Timestamp": "2099-01-01T00:00:00Z"}}
 ORDERS = {"TableName": "orders"}
 EXPIRES = {"enabled": True, "attributeName": "expires"}
 
@@ -72,6 +74,19 @@ def test_an_edit_of_the_time_to_lives_attribute_does_not_wait_while_that_is_off(
     world.live(65)
     ttl = world.aws("dynamodb").describe_time_to_live(**ORDERS)["TimeToLiveDescription"]
     assert (world.state(key), ttl) == ("Ready", {"TimeToLiveStatus": "ENABLED", "AttributeName": "until"})
+
+
+def test_a_parameter_whose_expiry_was_removed_gets_its_value_back_and_its_expiry_only_after_sync(world):
+    key = settle(world, parameter_of(tier="Advanced", policies=json.dumps([EXPIRATION])))
+    world.aws("ssm").put_parameter(Name=NAME, Value="other", Overwrite=True, Policies="[]")
+    world.run(300)
+    assert (world.state(key), ["Policies" in each.params for each in world.take_writes()]) == (
+        "Terminal: SyncRequired",
+        [False],
+    )
+    world.now += 4000
+    world.sync(key)
+    assert (world.state(key), ["Policies" in each.params for each in world.take_writes()]) == ("Ready", [True])
 
 
 @pytest.mark.parametrize(("policy", "waits"), [("Expiration", True), ("NoChangeNotification", False)])

@@ -190,9 +190,17 @@ def _has_special_drift(kind):
     return any(each.disruptive or each.tolerates or each.tolerates_drift for each in rules)
 
 
+# Their examples cannot declare the values whose repair waits, so test_repairs_that_delete.py makes those changes.
+_WAITING_ELSEWHERE = ("dynamodb.Table", "ssm.Parameter")
+
+
 @pytest.mark.parametrize(
     "rig",
-    [make.__name__ for kind in BY_KIND if _has_special_drift(KINDS[kind]) for make in BY_KIND[kind][:1]],
+    [
+        BY_KIND[kind][0].__name__
+        for kind in BY_KIND
+        if _has_special_drift(KINDS[kind]) and kind not in _WAITING_ELSEWHERE
+    ],
     indirect=True,
 )
 def test_disruptive_drift_waits_for_sync_and_what_moves_by_design_is_left(rig):

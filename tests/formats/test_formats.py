@@ -11,6 +11,8 @@ from tests.support.world import BEYOND_MOTO, World, stored_json
 from undrift.drivers.registry import KINDS
 from undrift.store.codec import FORMAT, dump_state, load_state
 from undrift.store.creators import read_records
+from undrift.store.history import LANES, read_lanes
+from undrift.store.revisions import read_revisions
 from undrift.store.state import NewerFormat
 from undrift.triggers.health import measure
 
@@ -33,6 +35,7 @@ def restored(request):
             else:
                 world.aws("dynamodb").put_item(TableName=sort, Item=value)
         world.requests.clear()
+        world.format = request.param
         yield world
 
 
@@ -55,14 +58,18 @@ def as_format_1(record):
     return record
 
 
+def sort_of(key, part):
+    if key.startswith("#history/"):
+        return "lane" if key == LANES else "revision" if key.endswith("#revisions") else "history"
+    return "canary" if key == "#canary" else part.split("#")[0]
+
+
 def test_every_item_opens_whole(restored):
     state, items = restored.user_state, restored.aws("dynamodb").scan(TableName="state")["Items"]
     opened = set()
     for item in items:
         key, part = item["id"]["S"], item["part"]["S"]
-        opened.add(
-            sort := "history" if key.startswith("#history") else "canary" if key == "#canary" else part.split("#")[0]
-        )
+        opened.add(sort := sort_of(key, part))
         readers = {
             "canary": lambda: measure(restored.runtime),
             "checkpoint": lambda: state.checkpoint() and state.swept_at(),
@@ -71,6 +78,8 @@ def test_every_item_opens_whole(restored):
             "dependant": lambda key=key: state.dependants(key),
             "history": lambda key=key: restored.history(key.removeprefix("#history/")),
             "intent": lambda key=key: state.intent(key),
+            "lane": lambda part=part: part in read_lanes(state, restored.now),
+            "revision": lambda key=key: read_revisions(state, key.removeprefix("#history/").removesuffix("#revisions")),
             "listing": lambda key=key: state.listings([key]),
             "status": lambda key=key: restored.status(key)["conditions"],
         }
@@ -83,7 +92,8 @@ def test_every_item_opens_whole(restored):
                 assert holds_all_of(as_format_1(stored_json(again)), stored)
         else:
             assert readers[sort](), item
-    assert opened == {*readers, "control"}
+    newer_sorts = {"lane", "revision"} if restored.format == 1 else set()
+    assert opened == {*readers, "control"} - newer_sorts
     for key, row in restored.user_desired.get(restored.user_desired.index()).items():
         assert key.endswith("malformed") or str(row.manifest(KINDS, restored.runtime.environment_of).id) == key
         # Otherwise every resource would look edited.
@@ -104,6 +114,16 @@ def test_work_resumes_with_no_write_and_what_was_owned_is_remembered(restored):
     assert restored.writes() == ["CreateQueue"]
     restored.delete(key_of(role()), QUEUE)
     assert (restored.state(key_of(role())), restored.writes()) == ("Waiting: InUse", ["DeleteQueue"])
+
+
+def test_every_settled_resource_is_still_resynced(restored):
+    for _ in range(2):
+        restored.outlive_a_resync()
+        restored.sent.clear()
+    restored.outlive_a_resync()
+    assert {"GetRole", "GetFunction", "DescribeTable", "DescribeStateMachine", "GetTopicAttributes"} <= {
+        each.operation for each in restored.sent
+    }
 
 
 def from_the_future(world, matches):

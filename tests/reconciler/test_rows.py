@@ -10,7 +10,7 @@ import zipfile
 import pytest
 from boto3.dynamodb.types import TypeSerializer
 
-from tests.support.manifests import bucket, function, key_of, package, queue
+from tests.support.manifests import bucket, function, key_of, package, queue, ref, role
 from undrift.manifest.reading import MAX_BYTES
 from undrift.model.values import canonical
 
@@ -144,3 +144,13 @@ def test_a_bucket_with_900_lifecycle_rules_settles_and_is_edited(world):
 
     for days in (1, 2):
         world.assert_settled(world.apply(with_rules(days)))
+
+
+def test_a_target_that_is_stored_and_not_yet_reconciled_is_not_said_to_lack_a_manifest(world):
+    key = world.apply(function(roleRef=ref("app")))
+    assert world.condition(key)["message"] == "waiting for default/iam.Role/app to be applied"
+    world.push(role())
+    world.requests.clear()
+    world.request_reconcile(key)
+    world.deliver_requests()
+    assert world.condition(key)["message"] == "waiting for default/iam.Role/app"

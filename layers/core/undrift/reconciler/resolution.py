@@ -139,7 +139,9 @@ def _acquire(
 ) -> Waiting | None:
     """Mark a target as in use by this row, which holds up the target's delete. Or say why it cannot be used yet."""
     if other is None or other.current.is_released:
-        return Waiting("ReferenceNotFound", f"waiting for {target} to be applied", CEILING)
+        # The target's row may be stored already, and its first reconcile be a moment away.
+        is_applied = not context.dry_run and context.desired_table.get([target])
+        return Waiting("ReferenceNotFound", f"waiting for {target}{'' if is_applied else ' to be applied'}", CEILING)
     state, outputs, uid = context.state, other.outputs, other.current.uid
     before, moving_from = state.links[target], state.moving_from
     # Once in use, a target only has to exist: its own troubles must not stop this resource's repairs.

@@ -30,10 +30,7 @@ class Resync:
     state: ResourceState | None
 
     def finds_no_change(self, deadline: float) -> bool:
-        if self.state is None:
-            return False
-        if (baseline := self.state.current.baseline) and baseline.is_full_read_due(self.runtime.clock()):
-            # That read is always stored, so trying without the lease would only double the calls to the service.
+        if self.state is None or _will_change(self.state, self.runtime.clock()):
             return False
         lease = Unleased(self.runtime.state_table, self.control, self.state)
         with suppress(LeaseNeeded), calls_end_by(deadline, self.runtime.clock):
@@ -55,6 +52,12 @@ def read_resyncs(runtime: Runtime, keys: Sequence[str]) -> dict[str, Resync]:
     needed = (each for key, state in states.items() if state for each in needed_items(runtime, key, state))
     table.read_ahead(needed, consistent=False)
     return {each.key: Resync(runtime, each, due[each.key], states[each.key]) for each in snapshots if each.key in due}
+
+
+def _will_change(state: ResourceState, now: float) -> bool:
+    """Whether the reconcile will store something whatever it reads. Trying without the lease would double its calls."""
+    has_more_to_forget = bool(state.current.creation or state.current.last.recent or state.events or state.drifts)
+    return has_more_to_forget or bool((baseline := state.current.baseline) and baseline.is_full_read_due(now))
 
 
 def _is_due(runtime: Runtime, key: str, control: Item) -> bool:

@@ -90,6 +90,8 @@ def _relist(context: ReconcileContext, spec: Doc) -> Synced:
         and not context.state_table.dependants(doubting(context.key))
     ):
         return Synced(recheck=None if left == math.inf else max(60, round(left)))
+    # The catalog is always stored.
+    context.lease.require()
     context.update(handle={})
     _keep(context, _fetch(context, Client(context), spec, scope), scope)
     context.update(handle={"spec": digest(spec), "at": context.now})
