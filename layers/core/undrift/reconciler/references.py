@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
-from undrift.model.state import ResourceState
+from undrift.model.state import Outputs, ResourceState
 from undrift.model.values import digest
 from undrift.reconciler.context import ReconcileContext
 from undrift.reconciler.wait_loop import MAX_KEYS, loop_name
@@ -67,6 +67,18 @@ def outputs_fingerprint(context: ReconcileContext, *, as_if_ready: bool = False)
             outputs.stuck and not outputs.ready,
         ]
     )
+
+
+def withdraw_outputs(context: ReconcileContext) -> None:
+    """Call this when the resource has gone.
+
+    A new one may have the very same outputs. The dependants must hear of it all the same, as AWS may have deleted
+    them along with the old one.
+    """
+    state = context.state
+    if state.outputs.values:
+        state.announced, state.announced_up_to = UNANNOUNCED, ""
+    state.outputs = Outputs()
 
 
 def wake_dependants(context: ReconcileContext) -> bool:

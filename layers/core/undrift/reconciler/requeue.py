@@ -96,7 +96,9 @@ def _announce(
             wake_awaiting(context)
         is_announced = wake_dependants(context)
     else:
-        concerned = _concerned_dependants(context, after_write=has_changed, status=status)
+        # The reconcile that made the change may have failed to wake them, or died.
+        is_wake_owed = state.outputs.ready and state.announced_status == UNANNOUNCED
+        concerned = _concerned_dependants(context, has_changed=has_changed or is_wake_owed, status=status)
         if concerned:
             state.announced_status = UNANNOUNCED
             context.commit(*writes)
@@ -111,17 +113,17 @@ def _status_fingerprint(context: ReconcileContext, outcome: Outcome) -> str:
     return digest(status_fields(context.status_for(outcome).status))[:8] if context.state.outputs.values else ""
 
 
-def _concerned_dependants(context: ReconcileContext, *, after_write: bool, status: str) -> list[str]:
+def _concerned_dependants(context: ReconcileContext, *, has_changed: bool, status: str) -> list[str]:
     """Those to wake although no output has changed: the dependants that were refused, wait, or follow the status."""
     has_new_status = status not in ("", context.state.announced_status)
-    if not (after_write or has_new_status):
+    if not (has_changed or has_new_status):
         return []
     keys = [each.key for each in context.state_table.dependants(context.key) if each.key != context.key]
     # A row that begins to follow this status just now is missed here, so it reads the status a second time.
     return sorted(
         key
         for key, other in context.states_of(keys).items()
-        if (after_write and (is_refused(other) or other.links.get(context.key) != context.external.uid))
+        if (has_changed and (is_refused(other) or other.links.get(context.key) != context.external.uid))
         or (has_new_status and context.key in other.follows_status)
     )
 

@@ -18,7 +18,7 @@ from undrift.model.observed import Gone, Observed
 from undrift.model.operations import Verb
 from undrift.model.outcome import NotReady, Stop, Terminal, Waiting, cannot_change
 from undrift.model.ownership import Observing, Released, includes, without
-from undrift.model.state import Creation, ExternalRef, Outputs
+from undrift.model.state import Creation, ExternalRef
 from undrift.model.status import ALREADY_EXISTS, OWNERSHIP_LOST
 from undrift.model.tags import ID_TAG, OWNER_TAG, TAGS
 from undrift.model.values import Doc
@@ -37,6 +37,7 @@ from undrift.reconciler.consistency import NOT_SHOWN_YET
 from undrift.reconciler.context import ReconcileContext
 from undrift.reconciler.driver import Desired
 from undrift.reconciler.ownership import is_owned, needs_recreate
+from undrift.reconciler.references import withdraw_outputs
 from undrift.reconciler.replacement import REPLACING
 from undrift.reconciler.resolution import with_present_values
 from undrift.reconciler.secrets import note_secret_paths
@@ -346,7 +347,7 @@ class Locator:
 
     def _note_absent(self) -> None:
         self._context.note(fields=self._remains)
-        self._context.state.outputs = Outputs()
+        withdraw_outputs(self._context)
 
     def conflict(self, ref: ExternalRef, *, carries_id: bool = False) -> NotReady:
         """What to report of a resource that stands where the row would create its own."""
