@@ -1,14 +1,13 @@
 """Reading, in a few calls, the items of the state table that many previews would each make a call for."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from botocore.exceptions import ClientError
 
 from undrift.manifest.reading import Manifest
 from undrift.reconciler.runtime import Runtime
-from undrift.store import dynamo
-from undrift.store.state import CONTROL, STATUS, StateTable, UnreadableItem, claim_id
+from undrift.store.state import CONTROL, STATUS, UnreadableItem, claim_id
 
 
 @contextmanager
@@ -18,20 +17,14 @@ def reading_ahead(runtime: Runtime, manifests: Sequence[Manifest], moved_from: M
     keys = [moved_from.get(str(each.id), str(each.id)) for each in manifests]
     targets = {target for each in manifests for target in each.kind.targets(each.id, each.spec)}
     with suppress(ClientError, UnreadableItem):
-        _read(table, [*((key, CONTROL) for key in (*keys, *targets)), *((key, STATUS) for key in targets)])
+        table.read_ahead([*((key, CONTROL) for key in (*keys, *targets)), *((key, STATUS) for key in targets)])
         held = (state.current.claim for state in table.states(keys).values())
         named = (
             each.kind.declared_name(runtime.policy.environment_for(each, runtime.hub), each.spec, each.policy)
             for each in manifests
         )
-        _read(table, ((claim_id(claim), "claim") for claim in (*held, *named) if claim))
+        table.read_ahead((claim_id(claim), "claim") for claim in (*held, *named) if claim)
     try:
         yield
     finally:
         table.ahead.clear()
-
-
-def _read(table: StateTable, wanted: Iterable[tuple[str, str]]) -> None:
-    missing: dict[tuple[str, str], dynamo.Item | None] = dict.fromkeys(wanted)
-    items = dynamo.get_many(table.client, [(table.name, dynamo.encode(id=key, part=part)) for key, part in missing])
-    table.ahead.update(missing | {(dynamo.text(item, "id"), dynamo.text(item, "part")): item for _, item in items})

@@ -207,7 +207,7 @@ class StateTable:
         located = [(self.name, encode(id=key, part=CONTROL)) for key in keys]
         return {text(item, "id"): item for _, item in dynamo.get_many(self.client, located, consistent=consistent)}
 
-    def read_ahead(self, wanted: Iterable[tuple[str, str]], *, consistent: bool) -> None:
+    def read_ahead(self, wanted: Iterable[tuple[str, str]], *, consistent: bool = True) -> None:
         """Add the items with these ids and parts to `ahead`."""
         missing = [each for each in dict.fromkeys(wanted) if each not in self.ahead]
         located = [(self.name, encode(id=key, part=part)) for key, part in missing]
