@@ -5,8 +5,23 @@ import json
 import pytest
 
 from tests.support import catalog
-from tests.support.manifests import RETAIN, bucket, function, group, inline, machine, package, queue, role, sha256, vpc
-from undrift.diff.changes import HISTORY_BYTES
+from tests.support.manifests import (
+    ACCOUNT,
+    RETAIN,
+    bucket,
+    function,
+    group,
+    inline,
+    machine,
+    package,
+    queue,
+    role,
+    sha256,
+    vpc,
+)
+from undrift.diff.changes import HISTORY_BYTES, FieldChange
+from undrift.diff.spelling import as_in_manifest
+from undrift.drivers.registry import KINDS
 
 ADMINISTRATOR = {"Effect": "Allow", "Action": "*", "Resource": "*"}
 
@@ -158,3 +173,27 @@ def test_null_is_a_value(world):
     world.apply(passing(ResultPath="$.a"))
     shown = lines(world.cli("plan", documents=[passing(ResultPath=None, OutputPath=None)], expect=2))
     assert {'~ ResultPath: "$.a" -> null', "+ OutputPath: null"} <= set(shown)
+
+
+def test_a_plan_shows_what_a_rule_loses_when_it_is_written_whole(world):
+    def replicated(**members):
+        rule = {"destination": {"bucket": "arn:aws:s3:::other"}, "filter": {"prefix": "a"}, **members}
+        rules = [rule | {"deleteMarkerReplication": {"status": "Disabled"}}]
+        replication = {"role": f"arn:aws:iam::{ACCOUNT}:role/copier", "rules": rules}
+        return bucket(versioning={"status": "Enabled"}, replication=replication)
+
+    world.apply(replicated(status="Enabled", id="copy", priority=7))
+    shown = lines(world.cli("plan", documents=[replicated(status="Disabled")], expect=2))
+    world.apply(replicated(status="Disabled"))
+    (rule,) = world.aws("s3").get_bucket_replication(Bucket="files")["ReplicationConfiguration"]["Rules"]
+    assert (rule.get("ID"), rule.get("Priority")) != ("copy", 7)
+    assert {'- id: "copy"', "- priority: 7"} <= set(shown)
+
+
+def test_a_plan_does_not_show_a_member_as_lost_if_the_write_keeps_it():
+    replicas = KINDS["dynamodb.Table"].schema.fields["Replicas"].type
+    declared = {"RegionName": "eu-west-1", "ProvisionedThroughputOverride": {"ReadCapacityUnits": 5}}
+    found = declared | {"KMSMasterKeyId": "key", "TableClassOverride": "STANDARD_INFREQUENT_ACCESS"}
+    change = FieldChange("spec.tableReplicas", found=[found], declared=[declared], type=replicas)
+    (shown,), _ = as_in_manifest(change)
+    assert list(shown) == ["regionName", "provisionedThroughputOverride", "tableClassOverride"]

@@ -14,23 +14,29 @@ def as_in_manifest(change: FieldChange) -> Pair:
     return _spelt(change.type, found), _spelt(change.type, change.declared)
 
 
-def _without_defaults(type_: Type | None, found: Json, declared: Json) -> Json:
+def _without_defaults(type_: Type | None, found: Json, declared: Json, *, is_patched: bool = False) -> Json:
+    """`is_patched` says that the value is inside a list that is written member by member."""
     match type_, found, declared:
-        case ListOf(Struct() as item), list(), list():
+        case ListOf(Struct() as item, patched=patched), list(), list():
             partners = {id(old): new for old, new in edited_items(found, declared)}
-            return [_without_defaults(item, each, partners.get(id(each))) for each in found]
+            return [
+                _without_defaults(item, each, partners.get(id(each)), is_patched=is_patched or patched)
+                for each in found
+            ]
         case Struct(fields), dict(), dict():
-            return {
-                key: _without_defaults(fields[key].type, value, declared.get(key)) if key in fields else value
-                for key, value in found.items()
-                if key in declared or key not in fields or not _stays(fields[key], value)
-            }
+            shown = {}
+            for key, value in found.items():
+                if key not in fields:
+                    shown[key] = value
+                elif key in declared or not _stays(fields[key], value, is_patched=is_patched):
+                    shown[key] = _without_defaults(fields[key].type, value, declared.get(key), is_patched=is_patched)
+            return shown
     return found
 
 
-def _stays(field: Field, found: Json) -> bool:
+def _stays(field: Field, found: Json, *, is_patched: bool) -> bool:
     """Whether a member has the same value after a write that leaves it out."""
-    return field.default is KEEP or bool(field.default == found)
+    return is_patched if field.default is KEEP else bool(field.default == found)
 
 
 def _spelt(type_: Type | None, value: Json) -> Json:

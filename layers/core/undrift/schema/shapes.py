@@ -38,6 +38,7 @@ class Rule:
     only: tuple[str, ...] | None = None
     ordered: bool = False
     closed: bool = False
+    patched: bool = False
     # The field is a list of this shape, which the API takes one at a time.
     repeated: bool = False
     pattern: Pattern | None = None
@@ -109,7 +110,8 @@ class _Builder:
             case "structure":
                 return self.enclosing.get(shape.name) or self.structure(shape, f"{path}.", rule.only or shape.members)
             case "list":
-                return ListOf(self._type(shape.member, path), rule.ordered, limits.get("max"), rule.closed)
+                item = self._type(shape.member, path)
+                return ListOf(item, rule.ordered, limits.get("max"), rule.closed, rule.patched)
             case "map":
                 return MapOf(self._type(shape.value, path))
         return Scalar(

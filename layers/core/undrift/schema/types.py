@@ -70,6 +70,8 @@ class ListOf:
     maximum: int | None = None
     # A member that an item leaves out must be absent in AWS too, or at its default.
     closed: bool = False
+    # A changed item is written member by member, and not whole, so a member whose default is KEEP stays as it is.
+    patched: bool = False
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,7 @@ KIND = SdkKind(
         "KeySchema": Rule(required=True, ordered=True, create_only=True),
         dynamodb.ATTRIBUTES: Rule(required=True, default=KEEP),
         _LOCAL: Rule(create_only=True),
-        INDEXES: Rule(only=("IndexName", "KeySchema", "Projection", CAPACITY, LIMITS)),
+        INDEXES: Rule(only=("IndexName", "KeySchema", "Projection", CAPACITY, LIMITS), patched=True),
         **{f"{name}.IndexName": Rule(pattern=_NAME) for name in (_LOCAL, INDEXES)},
         **{f"{name}.KeySchema": Rule(ordered=True) for name in (_LOCAL, INDEXES)},
         **{f"{name}.Projection.ProjectionType": Rule(required=True) for name in (_LOCAL, INDEXES)},
@@ -144,7 +144,9 @@ KIND = SdkKind(
             normalize=lambda value: value.removesuffix("D"),
             default="DISABLED",
         ),
-        dynamodb.REPLICAS: Rule(name="tableReplicas", type=ListOf(replicas.REPLICA), disruptive=replicas.deletes_one),
+        dynamodb.REPLICAS: Rule(
+            name="tableReplicas", type=ListOf(replicas.REPLICA, patched=True), disruptive=replicas.deletes_one
+        ),
     },
     errors=(
         OnError(("ResourceInUseException", "ContinuousBackupsUnavailableException"), Verdict.WAIT),
