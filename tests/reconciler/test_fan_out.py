@@ -6,10 +6,11 @@ import botocore.session
 import pytest
 
 from tests.support.kinds import linked
-from tests.support.manifests import key_of, manifest
+from tests.support.manifests import key_of, manifest, queue
 from tests.support.pipeline import SETTINGS
 from undrift.reconciler import references
 from undrift.reconciler.wait_loop import KEYS, Loops
+from undrift.store.lease import make_due
 from undrift_handlers import wake
 
 
@@ -122,3 +123,11 @@ def test_lambdas_count_of_a_chain_of_invocations_is_not_passed_on(monkeypatch):
         loops.fan_out("name", ["a", "b"])
     with pytest.raises(Sent, match="True"):
         loops.stop("name")
+
+
+def test_a_row_that_is_too_large_to_make_due_does_not_fail_the_reconcile_that_wakes_it(world):
+    key = world.apply(queue())
+    world.sent.clear()
+    world.fail("UpdateItem", "ValidationException", "Item size to update has exceeded the maximum allowed size")
+    make_due(world.runtime.state_table, key, world.now)
+    assert [each.operation for each in world.sent] == ["UpdateItem"]

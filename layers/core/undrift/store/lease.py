@@ -13,7 +13,7 @@ from undrift.model.state import External, ResourceState
 from undrift.model.values import Doc, canonical
 from undrift.store import dynamo
 from undrift.store.codec import FORMAT, dump_state
-from undrift.store.dynamo import ConditionFailed, Item, Write, encode, text, values
+from undrift.store.dynamo import ConditionFailed, Item, ItemTooLarge, Write, encode, text, values
 from undrift.store.state import CONTROL, UNSETTLED, StateTable, checked, stored_state
 
 # A request that the SDK repeats after a lost reply finds the lease already its own.
@@ -23,6 +23,7 @@ _IS_HOLDER = "holder = :holder"
 _CLEAN = "attribute_not_exists(dirty)"
 # The most events that are kept for the next reconcile. Any more would tell the history nothing.
 _MOST_CAUSES = 20
+_WRITE_FAILURES = (BotoCoreError, ClientError, ConditionFailed, ItemTooLarge)
 
 
 class Trigger(Enum):
@@ -104,7 +105,7 @@ def make_due(table: StateTable, key: str, now: float, cause: Doc | None = None) 
         "ExpressionAttributeValues": values(now=now, lane=UNSETTLED, yes=True, format=FORMAT),
     }
     update["ExpressionAttributeValues"] |= {":causes": {"SS": [canonical(cause)]}} if cause else {}
-    with suppress(BotoCoreError, ClientError, ConditionFailed):
+    with suppress(*_WRITE_FAILURES):
         dynamo.write(table.client, [Write("Update", update)])
 
 
@@ -208,7 +209,7 @@ class Lease:
             "UpdateExpression": "SET due = :now, lane = :lane REMOVE holder, held_until"
         }
         update["ExpressionAttributeValues"] |= values(now=now, lane=UNSETTLED)
-        with suppress(BotoCoreError, ClientError, ConditionFailed):
+        with suppress(*_WRITE_FAILURES):
             dynamo.write(self.table.client, [Write("Update", update)])
 
     def _if(self, condition: str) -> Doc:
