@@ -15,7 +15,7 @@ from undrift.reconciler.context import ReconcileContext
 from undrift.reconciler.references import awaiting, link_to, reachable
 from undrift.reconciler.schedule import next_recheck
 
-# The pauses after the first refusals. After those, the call is tried at each resync.
+# The pauses after the first refusals. After those, the call is tried once in each resync period.
 _PAUSES = (60, 300, 900)
 # The sweep runs once a minute. A try falls due this much early, so that it is on time on average.
 _HALF_A_SWEEP = 30

@@ -26,8 +26,8 @@ from undrift.store.dynamo import Item, Write, encode, text, values
 # The format of every item but the control items, which have FORMAT.
 ITEM_FORMAT = 1
 DUE_INDEX = "due"
-# The lane of the due index for a row that has work to do. A settled row is in its service's `resync_lane`, or, if it
-# must be read sooner than that, in the lane with the service's name.
+# The lane of the due index for a row that has work to do. A settled row is in its service's `resync_lane`. A row
+# that needs a recheck before its resync is in the lane with the service's name, where release 0.1.0 left every row.
 UNSETTLED = "#unsettled"
 # The status items of resources in trouble are in the same index, where they can be counted.
 TERMINAL_LANE, CONTESTED_LANE, FAILING_LANE = TROUBLES = ("#terminal", "#contested", "#failing")

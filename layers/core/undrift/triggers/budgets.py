@@ -13,7 +13,7 @@ from typing import Self
 from undrift.config.policy import DeploymentPolicy
 from undrift.manifest.kind import Service
 from undrift.model.ids import namespace_of
-from undrift.triggers.requests import Resyncs
+from undrift.triggers.requests import ResyncMessage
 
 TICK_SECONDS = 60
 # The rows in one message, which are read side by side.
@@ -82,13 +82,13 @@ class Budget:
                 yield math.floor((number + account / self._accounts.count) * interval), group
 
 
-def in_messages(paced: Iterable[tuple[int, Sequence[str]]]) -> list[Resyncs]:
+def in_messages(paced: Iterable[tuple[int, Sequence[str]]]) -> list[ResyncMessage]:
     """The rows that have the same delay share messages."""
     by_delay = defaultdict[int, list[str]](list)
     for delay, keys in paced:
         by_delay[delay] += keys
     return [
-        Resyncs(keys[start : start + ROWS_PER_MESSAGE], delay)
+        ResyncMessage(keys[start : start + ROWS_PER_MESSAGE], delay)
         for delay, keys in sorted(by_delay.items())
         for start in range(0, len(keys), ROWS_PER_MESSAGE)
     ]

@@ -41,7 +41,7 @@ class ReconcileRequest:
 
 
 @dataclass(frozen=True)
-class Resyncs:
+class ResyncMessage:
     """One message that asks for the resync of several rows."""
 
     keys: list[str]
@@ -141,7 +141,9 @@ def honour_break_glass(runtime: Runtime, request: ReconcileRequest) -> None:
         )
 
 
-def send_requests(runtime: Runtime, requests: Sequence[ReconcileRequest], resyncs: Iterable[Resyncs] = ()) -> None:
+def send_requests(
+    runtime: Runtime, requests: Sequence[ReconcileRequest], resyncs: Iterable[ResyncMessage] = ()
+) -> None:
     messages = [(each.delay, _body(each)) for each in requests]
     messages += [(each.delay, canonical({"ids": each.keys, "cause": "sweep: resync"})) for each in resyncs]
 

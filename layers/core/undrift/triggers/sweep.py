@@ -16,7 +16,7 @@ from undrift.store.dynamo import Item
 from undrift.store.history import INDEXED, index_old_entries
 from undrift.store.state import UNSETTLED, UnreadableItem, managed_keys, stored_state
 from undrift.triggers.budgets import TICK_SECONDS, Accounts, Budget, capacity_of, in_messages
-from undrift.triggers.requests import ReconcileRequest, Resyncs, send_requests
+from undrift.triggers.requests import ReconcileRequest, ResyncMessage, send_requests
 from undrift.triggers.rounds import ROUNDS, ROUNDS_AT, Round, advance
 
 # Items that a tick reads from each table, and resources with a lost wake-up that it takes on.
@@ -114,7 +114,7 @@ def _backlog(runtime: Runtime) -> int:
     return int(reply["Attributes"][name])
 
 
-def within_budgets(runtime: Runtime, positions: Doc, now: float) -> tuple[list[ReconcileRequest], list[Resyncs]]:
+def within_budgets(runtime: Runtime, positions: Doc, now: float) -> tuple[list[ReconcileRequest], list[ResyncMessage]]:
     """The rechecks and resyncs of this tick. Half of its capacity is shared equally, and half by size."""
     table, period = runtime.state_table, int(runtime.settings.resync_seconds)
     accounts = Accounts.of(runtime.policy, runtime.hub.account)

@@ -41,8 +41,8 @@ def watch(present: Present, starting: Sequence[Step], *, is_waiting: bool) -> No
     """`starting` are the steps that the round is about to send. No failure of the watch holds them up."""
     context, baseline = present.context, present.context.external.baseline
     is_busy = isinstance(present.observed.phase, Busy)
-    if not baseline or baseline.is_full_read_due(context.now):
-        # A full read is many calls, and is always stored.
+    if not baseline:
+        # The read for a first baseline is many calls, and is always stored.
         context.lease.require()
     try:
         if baseline and baseline.fields:
