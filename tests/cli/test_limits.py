@@ -86,6 +86,18 @@ def test_a_read_only_deployment_reports_drift_and_never_writes(world):
     )
 
 
+def test_a_plan_promises_no_write_in_a_read_only_deployment(world):
+    world.apply(queue(delaySeconds="5"))
+    world.aws("sqs").create_queue(QueueName="theirs")
+    world.redeploy(read_only=True)
+    for document in (queue(delaySeconds="9"), queue("theirs", annotations=ADOPT, delaySeconds="9")):
+        (planned,) = world.planned(document, expect=2)
+        assert (planned["action"], planned["calls"]) == ("drift", [])
+        assert "undrift:readOnly" in planned["message"]
+    assert world.planned(queue("theirs", annotations=ADOPT), expect=0)[0]["action"] == "none"
+    assert world.planned(queue("absent"), expect=3)[0]["action"] == "terminal"
+
+
 def test_a_read_only_deployment_asks_nothing_of_a_broker(world):
     world.redeploy(read_only=True)
     world.apply(catalog.broker())

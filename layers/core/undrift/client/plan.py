@@ -151,8 +151,10 @@ def _on_aws(manifest: Manifest, preview: Preview) -> Planned:
         planned.action, planned.message = "error", preview.error or outcome.message
     elif isinstance(outcome, Terminal):
         planned.action = "conflict" if outcome.reason in NOT_OWNED else "terminal"
-    elif manifest.policy.observe and preview.changes:
+    elif preview.is_observed and preview.changes:
         planned.action, planned.calls = "drift", []
+        if not manifest.policy.observe:
+            planned.add_message("this deployment has undrift:readOnly, so it changes nothing")
         planned.changes = [replace(each, cause="drift") for each in preview.changes]
     elif preview.replacement:
         planned.action, planned.message = "recreate", preview.replacement

@@ -41,6 +41,8 @@ class Preview:
     calls: Sequence[Call] = ()
     # The fields whose values come from something that does not exist yet.
     unknown: Sequence[str] = ()
+    # The manifest, or the deployment's `undrift:readOnly`, forbids the calls.
+    is_observed: bool = False
     # The name or id of the existing resource that would be adopted, and whether `undrift recover` would do that.
     adopts: str | None = None
     recovers: bool = False
@@ -149,6 +151,7 @@ def _summary(context: ReconcileContext, outcome: Outcome) -> Preview:
         exists=plan.exists,
         changes=plan.changes or (),
         calls=calls,
+        is_observed=context.policy.observe,
         adopts=adopts,
         recovers=context.recovering and adopts is not None,
         adoption_blocked=is_adopting and adopts is None,
