@@ -43,6 +43,19 @@ def test_a_namespaces_pause_holds_creates_and_deletes_there_and_nothing_elsewher
     assert sorted(world.writes()) == ["CreateQueue", "DeleteQueue"]
 
 
+@pytest.mark.parametrize(
+    ("scope", "words", "command"),
+    [("--all", "the namespace default", "undrift resume --all -n default"), ("-A", "everything", "undrift resume -A")],
+)
+def test_a_wider_pause_is_named_once_and_resume_gives_the_command_that_ends_it(world, scope, words, command):
+    key = world.apply(queue())
+    assert world.cli("pause", scope).startswith(f"{words} is paused")
+    world.cli("resume", "queue/jobs", expect=1)
+    assert f"`{command}` ends that pause" in world.printed.err
+    world.cli(*command.split()[1:])
+    assert world.condition(key, "Paused")["status"] == "False"
+
+
 def test_pause_returns_only_when_a_running_reconcile_can_no_longer_write(world):
     key = world.apply(queue())
     world.crash("SetQueueAttributes")

@@ -33,5 +33,5 @@ def pause(
         names = running if everywhere else map(labels(running), running)
         warn(f"The pause is stored, but a reconcile of {', '.join(names)} may still write.")
         return Exit.TIMED_OUT
-    say(f"{scope.words}: {paused}")
+    say(f"{scope.words}: {paused}" if scope.key else str(paused))
     return Exit.OK

@@ -1,13 +1,16 @@
 """`undrift resume`."""
 
+import shlex
 from typing import TYPE_CHECKING, Annotated
 
 from undrift.client.errors import UserError
+from undrift.model.ids import namespace_of
 from undrift_cli.options import TARGET, Everywhere, Namespace, Stack, Whole, Yes, connected
 from undrift_cli.render.output import ask, say, warn
 
 if TYPE_CHECKING:
     from undrift.client.plan import Planned
+    from undrift.store.pauses import Pause
 
 
 def resume(
@@ -27,7 +30,8 @@ def resume(
         rows = scope.rows(deployment)
         if not client.is_paused(deployment, scope):
             if scope.key and (wider := client.pauses_of(deployment, rows).get(scope.key)):
-                raise UserError(f"{scope.words} has no pause of its own, but {wider}; resume that.")
+                command = _command_to_end(wider, scope.key, stack)
+                raise UserError(f"{scope.words} has no pause of its own, but {wider}; `{command}` ends that pause.")
             say(f"{scope.words} is not paused")
             return
         is_pending = _show_pending(client.plan_resume(deployment, rows))
@@ -38,6 +42,13 @@ def resume(
         label = labels(row.key for row in rows)
         for key, other in client.pauses_of(deployment, rows).items():
             warn(f"{label(key)} is still held: {other}")
+
+
+def _command_to_end(wider: "Pause", key: str, stack: str | None) -> str:
+    from undrift.store.pauses import EVERYTHING
+
+    options = ["-A"] if wider.id == EVERYTHING else ["--all", "-n", namespace_of(key)]
+    return shlex.join(["undrift", "resume", *options, *(["--stack", stack] if stack else [])])
 
 
 def _show_pending(planned: "list[Planned] | None") -> bool:
