@@ -97,9 +97,9 @@ class Simulation(World):
         return all(turn.id in self.poisoned or self.waits_for_a_refused_one(turn.id) for _, turn in self.loops.values())
 
     def waits_for_a_refused_one(self, key):
-        return bool(self.faults.refused_until and self.item(key, "status")) and (
-            self.condition(key).get("reason") == "ReferenceTerminal"
-        )
+        """In a cycle of references, the refused resource is itself among those that wait."""
+        reasons = (self.condition(key, each).get("reason") for each in ("Ready", "ACK.ReferencesResolved"))
+        return bool(self.faults.refused_until and self.item(key, "status")) and "ReferenceTerminal" in reasons
 
     @property
     def mid_call(self):

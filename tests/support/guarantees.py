@@ -14,6 +14,7 @@ from functools import partial
 from tests.support.pipeline import RUNNING, TIMEOUT
 from undrift.model.status import OBSERVED, READY, SYNCED, TERMINAL, condition, holds
 from undrift.model.values import digest
+from undrift.store.state import resync_lane
 
 # The longest that a resource with work to do may go without a reconcile: the longest pause, and a loop's grace.
 _LONGEST_WAIT = 300 + 60
@@ -201,7 +202,11 @@ class Monitor:
             return
         # A pause may last for days, so it is left to the sweep.
         by_loop = by_loop and reason != "Paused"
-        due = float((world.item(key, "control") or {}).get("due", {}).get("N", "inf"))
+        control = world.item(key, "control") or {}
+        # A row with a slot is read within the period.
+        has_slot = control.get("lane", {}).get("S", "").startswith(resync_lane(""))
+        period = int(world.runtime.settings.resync_seconds)
+        due = world.now + period if has_slot else float(control.get("due", {}).get("N", "inf"))
         require(due <= world.now + _LONGEST_WAIT + 1, 4, f"{key} is unsettled, and the sweep will not come soon")
         turns = [turn for _, turn in world.loops.values()] + list(world.waking.values())
         require(not by_loop or key in [turn.id for turn in turns], 4, f"{key} is unsettled, and has no wait loop")

@@ -261,3 +261,15 @@ def test_an_address_that_is_declared_is_recovered_and_another_services_is_not_ad
 def test_a_mistake_is_named(document, words):
     with pytest.raises(Invalid, match=words):
         read_manifest(document, KINDS)
+
+
+def test_an_association_id_from_a_read_just_after_a_write_is_read_again(world, ec2):
+    """That read may show an earlier association of the same table, whose id no event will use."""
+    world.apply(vpc(), table_of("one"), table_of("two"))
+    first, second = (world.status(key_of(table_of(name)))["routeTableID"] for name in ("one", "two"))
+    world.apply(gateway_of(routeTables=[first]))
+    world.live(5)
+    world.apply(gateway_of(routeTables=[second]))
+    world.sent.clear()
+    world.live(2)
+    assert [each.operation for each in world.sent].count("DescribeInternetGateways") == 1

@@ -105,3 +105,12 @@ def test_the_group_of_the_namespaces_own_function_may_be_filtered(world):
     world.redeploy(adopt_namespaces=[])
     world.apply(function())
     world.assert_settled(world.apply(log_group_of(name="/aws/lambda/api", subscriptionFilters=[to_stream("a")])))
+
+
+def test_a_retention_that_undrift_removed_and_never_read_back_is_an_edit_when_it_is_declared_again(world):
+    key = world.apply(log_group_of(retentionDays=30))
+    world.crash("DeleteRetentionPolicy", after=True)
+    world.apply(log_group_of())
+    world.now += 200
+    world.apply(log_group_of(retentionDays=30))
+    assert (world.state(key), group(world).get("retentionInDays")) == ("Ready", 30)

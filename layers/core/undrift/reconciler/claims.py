@@ -98,6 +98,9 @@ def set_event_aliases(context: ReconcileContext, aliases: Collection[str]) -> No
         if context.external.subtype and not old:
             # A type's events find their row by these names alone, so a change that the read has missed went unheard.
             context.read_again_after(context.consistency.lag)
+        elif old - set(aliases) and context.external.last.recent:
+            # The read may be from before undrift's own write, and show a name that events no longer use.
+            context.read_again_after(context.consistency.lag)
         added = (table.put_event_alias(name, key) for name in sorted(set(aliases) - old))
         context.commit(*added, *(table.remove_event_alias(name, key) for name in sorted(old - set(aliases))))
 

@@ -102,8 +102,11 @@ class Present:
                 step.facet, self._facet(step).parts_memo(self.desired.spec, last.memos.get(step.facet, {}))
             )
             # The fields are owned from now on: if the manifest drops one after a crash, it must still be cleared.
-            written = paths_of(declared, self._facet(step).fields)
-            owned |= {path: "" for path, value in written.items() if owned.get(path) != value}
+            fields = self._facet(step).fields
+            owned |= {path: "" for path, value in paths_of(declared, fields).items() if owned.get(path) != value}
+            # If a disruptive field that this write clears is declared again, that is an edit, which needs no `sync`.
+            cleared = (path for path in owned.keys() & {(name,) for name in fields} if path not in declared)
+            owned |= {path: "" for path in cleared if self.kind.schema.is_disruptive(path)}
         context.update(last=replace(last, owned=owned))
         return _updating(steps)
 
