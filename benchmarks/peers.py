@@ -15,7 +15,9 @@ from tests.support.manifests import ACCOUNT
 
 CHECKS = {"lambda.Function": 1, "sqs.Queue": 2, "sfn.StateMachine": 2, "s3.Bucket": 3}
 BOTO3 = "import boto3; boto3.client('dynamodb'), boto3.client('lambda')"
-REPAIRS, COLD_STARTS = 5, 21
+# Taking the interpreter down is no part of a cold start.
+_EXIT = "\nimport os; os._exit(0)"
+REPAIRS, COLD_STARTS = 5, 101
 
 
 def run(options):
@@ -107,8 +109,11 @@ def _repairs(emulator, undrift, tofu, custodian):
 def _cold_starts(undrift, custodian):
     # So that boto3 has its bytecode too.
     timed([sys.executable, "-c", BOTO3], env=undrift.environment)
-    commands = {"undrift": isolated(undrift.path, COLD_START), "boto3": isolated(sysconfig.get_path("purelib"), BOTO3)}
-    commands |= {"Custodian": [custodian.python, "-I", "-c", Custodian.COLD_START]} if custodian else {}
+    commands = {
+        "undrift": isolated(undrift.path, COLD_START + _EXIT),
+        "boto3": isolated(sysconfig.get_path("purelib"), BOTO3 + _EXIT),
+    }
+    commands |= {"Custodian": [custodian.python, "-I", "-c", Custodian.COLD_START + _EXIT]} if custodian else {}
     found = medians(commands, COLD_STARTS, env=undrift.environment)
     for name, seconds in found.items():
         show(f"cold start: {name}, ms", round(seconds * 1000))

@@ -25,9 +25,9 @@ _PACKAGES = (
 )
 # The command's own code, and a time zone database that botocore never asks for.
 _LEFT_OUT = ("undrift/client/", "dateutil/zoneinfo/")
-# Of Powertools, the handlers use the logger, the metrics, the event classes and a type.
+# Of Powertools, the handlers use the logger, the metrics and a type.
 _UNUSED = ("event_handler", "utilities")
-_USED = ("utilities/__init__.py", "utilities/data_classes/", "utilities/jmespath_utils/", "utilities/typing/")
+_USED = ("utilities/__init__.py", "utilities/jmespath_utils/", "utilities/typing/")
 
 
 def build_layer(folder: Path, type_names: Sequence[str] = ()) -> Path:
