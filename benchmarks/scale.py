@@ -11,7 +11,7 @@ from statistics import median
 
 from benchmarks.measuring import show
 from tests.support.manifests import queue
-from tests.support.sandbox import running_sandbox
+from tests.support.sandbox import eventually, running_sandbox
 
 SIZES = (1000, 10_000)
 # One for each drift, so that none is contested.
@@ -40,7 +40,8 @@ def _apply(size):
                     busy.append(_drift(sandbox, next(probes)))
                 memory = max(memory, _handler_memory(sandbox))
                 time.sleep(size / 1000)
-        sandbox.quiet()
+        eventually(lambda: len(sandbox.calls(began, by="undrift", operation="CreateQueue")) == size, 600)
+        eventually(lambda: not _waiting(sandbox))
         idle, busy = _with_durations(sandbox, idle), _with_durations(sandbox, busy)
         creates = sandbox.calls(began, by="undrift", operation="CreateQueue")
         seconds = creates[-1]["time"] - began
