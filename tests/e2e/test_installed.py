@@ -47,6 +47,7 @@ def test_the_demo_shows_the_event_and_the_repair(installed, tmp_path):
         "timeout: 10 -> 900",
         "event arrived: UpdateFunctionConfiguration",
         "timeout: 900 -> 10",
+        "iam.Role/orders: Deleted",
         "sandbox is gone",
     ]
     assert sorted(steps, key=shown.index) == steps

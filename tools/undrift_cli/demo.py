@@ -41,8 +41,9 @@ def run_demo() -> None:
     with _sandbox() as (sandbox, deployment):
         keys = _apply_and_repair(sandbox, deployment)
         say("", "4. Delete all three; the role waits for the function")
-        writes.remove(deployment, work_out_removals(deployment, keys), label)
-        if watch(deployment, keys, "deleted", _TIMEOUT_SECONDS) is not Exit.OK:
+        removals = work_out_removals(deployment, keys)
+        writes.remove(deployment, removals, label)
+        if watch(deployment, keys, "deleted", _TIMEOUT_SECONDS, removals=removals) is not Exit.OK:
             raise UserError("The examples were not deleted.")
 
 
